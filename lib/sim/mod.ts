@@ -1,0 +1,7 @@
+/**
+ * Simulators of the platform, the device, the relay and a model.
+ *
+ * @module
+ */
+
+export type { ListenAddress, Listener } from "../system/listen.ts";

@@ -1,0 +1,63 @@
+/**
+ * The command line: `main.ts molecule …` or `main.ts molty …`.
+ *
+ * @module
+ */
+
+import type { Context, Interrupts } from "./commands/context.ts";
+import { outputTo } from "./commands/output_stream.ts";
+import type { Program } from "./lib/system/process.ts";
+
+const PROGRAMS = {
+  molecule: () => import("./commands/molecule/program.ts"),
+  molty: () => import("./commands/molty/program.ts"),
+};
+
+/** After a second Ctrl-C, how long a command has to end its children before we exit anyway. */
+const LAST_MOMENT_MS = 1000;
+
+function trapSignals(): Interrupts {
+  const stop = new AbortController();
+  const force = new AbortController();
+  const interrupt = () => {
+    if (!stop.signal.aborted) return stop.abort();
+    force.abort();
+    setTimeout(() => Deno.exit(130), LAST_MOMENT_MS);
+  };
+  const signals: Deno.Signal[] = Deno.build.os === "windows"
+    ? ["SIGINT", "SIGBREAK"]
+    : ["SIGINT", "SIGTERM", "SIGHUP"];
+  for (const signal of signals) Deno.addSignalListener(signal, interrupt);
+  return { stop: stop.signal, force: force.signal };
+}
+
+function selfProgram(name: string): Program {
+  const command = Deno.execPath();
+  // A binary has its permissions and its program's name built in.
+  if (Deno.build.standalone) return { command, args: [] };
+  const permissions = ["read", "write", "net", "env", "run"].map((kind) => `--allow-${kind}`);
+  return { command, args: ["run", "-q", "--no-prompt", ...permissions, import.meta.url, name] };
+}
+
+async function main([name = "", ...args]: string[]): Promise<number> {
+  const stderr = outputTo(Deno.stderr);
+  if (name !== "molecule" && name !== "molty") {
+    stderr.write("Usage: main.ts molecule <args>\n       main.ts molty <args>\n");
+    return 2;
+  }
+  let interrupts: Interrupts | undefined;
+  const context: Context = {
+    env: Deno.env.toObject(),
+    cwd: Deno.cwd(),
+    stdin: Deno.stdin,
+    stdout: outputTo(Deno.stdout),
+    stderr,
+    self: selfProgram(name),
+    interrupts: () => interrupts ??= trapSignals(),
+    drop: (...permissions) => permissions.forEach((name) => Deno.permissions.revokeSync({ name })),
+  };
+  const { run } = await PROGRAMS[name]();
+  return await run(args, context);
+}
+
+if (import.meta.main) Deno.exit(await main(Deno.args));

@@ -1,0 +1,7 @@
+/**
+ * The public API of molkit.
+ *
+ * @module
+ */
+
+export { MolkitError, type MolkitErrorOptions } from "./lib/system/errors.ts";
