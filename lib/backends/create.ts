@@ -1,0 +1,39 @@
+import { usageError } from "../system/errors.ts";
+import type { Backend, BackendHost } from "./backend.ts";
+
+type Factory = (options: Record<string, string>, host: BackendHost) => Backend | Promise<Backend>;
+
+/** Each is imported when chosen, so that none pays for another's libraries. */
+const FACTORIES = new Map<string, () => Promise<Factory>>([
+  ["builtin", async () => (await import("./builtin.ts")).createBuiltinBackend],
+  ["exec", async () => (await import("./exec.ts")).createExecBackend],
+  ["mock", async () => (await import("./mock.ts")).createMockBackend],
+]);
+
+/**
+ * Makes one of molkit's own backends, with the options that `--backend-opt` takes. It checks them
+ * and starts nothing: an agent starts at `prepare` or at the first `reply`.
+ *
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { createBackend } from "@molkit/molkit";
+ *
+ * const host = { env: {}, cwd: ".", stateDirectory: "state" };
+ * await using agent = await createBackend("mock", { reply: "You said %s" }, host);
+ * const { signal } = new AbortController();
+ * const { text } = await agent.reply({ conversation: "ada", text: "hi" }, { signal });
+ * assert.equal(text, "You said hi");
+ * ```
+ */
+export async function createBackend(
+  name: string,
+  options: Record<string, string>,
+  host: BackendHost,
+): Promise<Backend> {
+  const load = FACTORIES.get(name.trim().toLowerCase());
+  if (!load) {
+    const names = [...FACTORIES.keys()].join(", ");
+    throw usageError(`No backend is named ${JSON.stringify(name)}. The backends: ${names}`);
+  }
+  return await (await load())(options, host);
+}

@@ -1,0 +1,60 @@
+import { runProgram, shellProgram } from "../system/process.ts";
+import { MAX_TIMER_MS } from "../system/time.ts";
+import { chosenDirectory } from "./access.ts";
+import type { Backend, BackendHost, Turn } from "./backend.ts";
+import {
+  booleanOption,
+  durationOption,
+  readOptions,
+  requiredOption,
+  textOption,
+} from "./options.ts";
+import { originVariables } from "./origin_variables.ts";
+import { MAX_REPLY_BYTES, TurnScope } from "./turn_scope.ts";
+import { turnText } from "./turn_text.ts";
+
+const LABEL = "The command";
+
+/** Runs the operator's shell command for each message: the text on stdin, the reply on stdout. */
+export function createExecBackend(options: Record<string, string>, host: BackendHost): Backend {
+  const { cmd, timeout, pass_meta, dir } = readOptions("exec", options, {
+    cmd: requiredOption("cmd=./my-agent.sh"),
+    timeout: durationOption("60s"),
+    pass_meta: booleanOption(false),
+    dir: textOption,
+  });
+  const directory = chosenDirectory(host, dir);
+  const turns = new TurnScope(LABEL, MAX_TIMER_MS);
+  const environment = (turn: Turn) => ({
+    ...host.env,
+    ...pass_meta && originVariables(turn),
+    MOLECULE_ATTACHMENTS: turn.attachments?.map(({ path }) => path).join("\n") ?? "",
+  });
+  return {
+    directory,
+    reply: (turn, { signal, onText }) =>
+      turns.run(signal, async (signal) => {
+        const decoder = new TextDecoder();
+        let text = "";
+        const add = (piece: string) => {
+          text += piece;
+          if (piece) onText?.(piece);
+        };
+        const { stderr } = await runProgram({
+          ...shellProgram(cmd),
+          label: LABEL,
+          cwd: directory,
+          env: environment(turn),
+          input: turnText(turn),
+          // Its own timeout also reports what the command wrote to stderr.
+          timeoutMs: timeout,
+          maxOutputBytes: MAX_REPLY_BYTES,
+          signal,
+          onOutput: (chunk) => add(decoder.decode(chunk, { stream: true })),
+        });
+        add(decoder.decode());
+        return stderr ? { text, diagnostics: stderr } : { text };
+      }),
+    [Symbol.asyncDispose]: () => turns[Symbol.asyncDispose](),
+  };
+}

@@ -1,0 +1,149 @@
+import * as z from "zod";
+import { messageOf } from "../../system/errors.ts";
+import { listen } from "../../system/listen.ts";
+import { abortable, sleep } from "../../system/time.ts";
+import { anthropicFormat } from "./anthropic.ts";
+import { openAiFormat } from "./openai.ts";
+import type { ModelAnswer, ModelFailure, ModelSim, ModelSimOptions } from "./types.ts";
+import { type Exchange, Refusal, tokensIn, type WireFormat } from "./wire.ts";
+
+export type * from "./types.ts";
+
+const DEFAULT_KEY = "sim-model-key";
+
+/**
+ * Starts a stand-in for a model provider. It answers `POST /v1/messages` as Anthropic does and
+ * `POST /v1/chat/completions` as OpenAI does, streamed or not, and refuses what they refuse.
+ *
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { startModelSim } from "@molkit/molkit/sim";
+ *
+ * await using model = startModelSim({ respond: ({ text }) => text.toUpperCase() });
+ * const response = await fetch(`${model.url}/v1/chat/completions`, {
+ *   method: "POST",
+ *   headers: { authorization: `Bearer ${model.apiKey}` },
+ *   body: JSON.stringify({ model: "any", messages: [{ role: "user", content: "hi" }] }),
+ * });
+ * assert.equal((await response.json()).choices[0].message.content, "HI");
+ * ```
+ */
+export function startModelSim(options: ModelSimOptions = {}): ModelSim {
+  const { contextTokens = 1_000_000, keepRequests = 1000 } = options;
+  const apiKey = options.apiKey ?? DEFAULT_KEY;
+  const formats = new Map([
+    ["/v1/messages", anthropicFormat()],
+    ["/v1/chat/completions", openAiFormat],
+  ]);
+  const unanswered = new Set<AbortController>();
+
+  function keep<T>(list: T[], entry: T): void {
+    if (list.push(entry) > keepRequests) list.shift();
+  }
+
+  async function serve(incoming: Request, format: WireFormat): Promise<Response> {
+    const { headers } = incoming;
+    const json = await incoming.text();
+    const key = headers.get("x-api-key") ?? headers.get("authorization")?.replace(/^Bearer /i, "");
+    if (options.apiKey !== null && key !== apiKey) throw new Refusal(401, "invalid API key");
+    const tokens = tokensIn(json);
+    if (tokens > contextTokens) throw new Refusal(400, format.tooLong(tokens, contextTokens));
+    const body = JSON.parse(json);
+    const exchange = format.accept(body, headers, tokens);
+
+    const hangUp = new AbortController();
+    const { signal } = hangUp;
+    unanswered.add(hangUp);
+    const finish = () => unanswered.delete(hangUp);
+    // Deno aborts a request's signal after a complete answer too.
+    incoming.signal.addEventListener("abort", () => finish() && hangUp.abort());
+    const request = {
+      ...exchange.request,
+      toolResults: exchange.request.messages.at(-1)?.toolResults ?? [],
+      body,
+      headers: Object.fromEntries(headers),
+      signal,
+    };
+    keep(sim.requests, request);
+    try {
+      const scripted = await abortable(Promise.resolve(sim.respond(request)), signal);
+      const answer = typeof scripted === "string" ? { text: scripted } : scripted;
+      if (body.stream && (answer.text !== undefined || !answer.error)) {
+        return streamed(exchange, answer, signal, finish);
+      }
+      const pieces = paced(answer, signal);
+      const text = (await Array.fromAsync(pieces)).join("");
+      finish();
+      if (answer.error) return failure(format, answer.error);
+      return Response.json(exchange.whole({ ...answer, pieces }, text));
+    } catch (error) {
+      finish();
+      return failure(format, { status: 500, message: `The script failed: ${messageOf(error)}` });
+    }
+  }
+
+  const listener = listen(async (request) => {
+    const format = formats.get(new URL(request.url).pathname);
+    if (!format || request.method !== "POST") return new Response("Not found", { status: 404 });
+    try {
+      return await serve(request, format);
+    } catch (error) {
+      const status = error instanceof Refusal ? error.status : 400;
+      const message = error instanceof z.ZodError ? z.prettifyError(error) : messageOf(error);
+      keep(sim.refusals, { status, message });
+      return failure(format, { status, message });
+    }
+  }, options);
+
+  const sim: ModelSim = {
+    url: listener.url,
+    apiKey,
+    env: {
+      ANTHROPIC_BASE_URL: listener.url,
+      ANTHROPIC_API_KEY: apiKey,
+      OPENAI_BASE_URL: `${listener.url}/v1`,
+      OPENAI_API_KEY: apiKey,
+    },
+    respond: options.respond ?? (({ text }) => `echo: ${text}`),
+    requests: [],
+    refusals: [],
+    async [Symbol.asyncDispose]() {
+      for (const hangUp of unanswered) hangUp.abort();
+      await listener[Symbol.asyncDispose]();
+    },
+  };
+  return sim;
+}
+
+function failure(format: WireFormat, error: ModelFailure): Response {
+  return Response.json(format.errorBody(error), { status: error.status, headers: error.headers });
+}
+
+async function* paced(
+  { text = [], delayMs }: ModelAnswer,
+  signal: AbortSignal,
+): AsyncGenerator<string> {
+  for await (const piece of typeof text === "string" ? [text] : text) {
+    if (delayMs) await sleep(delayMs, signal);
+    if (piece) yield piece;
+  }
+}
+
+function streamed(
+  exchange: Exchange,
+  answer: ModelAnswer,
+  signal: AbortSignal,
+  finish: () => void,
+): Response {
+  const events = exchange.stream({ ...answer, pieces: paced(answer, signal) });
+  const body = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      // A script that throws mid-stream cuts the answer short, as a dropped connection does.
+      const next = await abortable(events.next(), signal).catch(() => undefined);
+      if (next?.done === false) return controller.enqueue(new TextEncoder().encode(next.value));
+      finish();
+      controller.close();
+    },
+  });
+  return new Response(body, { headers: { "content-type": "text/event-stream" } });
+}

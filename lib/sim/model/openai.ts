@@ -1,0 +1,137 @@
+/** OpenAI's chat-completions wire format, which Ollama and llama.cpp also speak. */
+
+import * as z from "zod";
+import type { ModelFailure, ModelMessage } from "./types.ts";
+import {
+  jsonHalves,
+  newId,
+  type PacedAnswer,
+  Refusal,
+  textsOf,
+  tokensIn,
+  type WireFormat,
+} from "./wire.ts";
+
+const chatBody = z.looseObject({
+  model: z.string().min(1),
+  messages: z.array(z.looseObject({
+    role: z.enum(["system", "developer", "user", "assistant", "tool"]),
+    tool_calls: z.array(z.looseObject({
+      id: z.string(),
+      function: z.looseObject({ name: z.string(), arguments: z.string() }),
+    })).optional(),
+  })).min(1),
+  tools: z.array(z.looseObject({
+    function: z.looseObject({ name: z.string().regex(/^[\w-]{1,64}$/) }),
+  })).default([]),
+  stream_options: z.looseObject({ include_usage: z.boolean().optional() }).nullish(),
+});
+
+const FINISH_REASONS: Record<string, string> = { max_tokens: "length", refusal: "content_filter" };
+
+function errorBody({ status, message }: ModelFailure): object {
+  const type = status >= 500 ? "server_error" : "invalid_request_error";
+  const code = { 401: "invalid_api_key", 429: "rate_limit_exceeded" }[status] ?? null;
+  return { error: { message: message ?? code ?? type, type, param: null, code } };
+}
+
+/** Also refuses tool calls and results that do not pair up. */
+function conversationOf({ messages }: z.output<typeof chatBody>): ModelMessage[] {
+  const open = new Map<unknown, string>();
+  const unanswered = () => new Refusal(400, `tool_calls without a response: ${[...open.keys()]}`);
+  const conversation: ModelMessage[] = [];
+  for (const [index, { role, content, tool_calls = [], tool_call_id }] of messages.entries()) {
+    const text = textsOf(content).join("\n");
+    if (role === "tool") {
+      const name = open.get(tool_call_id);
+      if (name === undefined) throw new Refusal(400, `No tool call has the id ${tool_call_id}`);
+      open.delete(tool_call_id);
+      if (messages[index - 1]?.role !== "tool") {
+        conversation.push({ role: "user", text: "", toolCalls: [], toolResults: [] });
+      }
+      conversation.at(-1)!.toolResults.push({ name, text, isError: false });
+    } else if (open.size) {
+      throw unanswered();
+    } else if (role === "user" || role === "assistant") {
+      const toolCalls = tool_calls.map(({ id, function: { name, arguments: json } }) => {
+        open.set(id, name);
+        return { name, input: JSON.parse(json) };
+      });
+      conversation.push({ role, text, toolCalls, toolResults: [] });
+    }
+  }
+  if (open.size) throw unanswered();
+  return conversation;
+}
+
+function finishReason({ stopReason = "", toolCalls }: PacedAnswer): string {
+  return FINISH_REASONS[stopReason] ?? (toolCalls?.length ? "tool_calls" : "stop");
+}
+
+function toolCall(name: string, json: string): object {
+  return { id: newId("call_"), type: "function", function: { name, arguments: json } };
+}
+
+function data(value: object): string {
+  return `data: ${JSON.stringify(value)}\n\n`;
+}
+
+export const openAiFormat: WireFormat = {
+  errorBody,
+  tooLong: (tokens, limit) =>
+    `This model's maximum context length is ${limit} tokens, but the request has ${tokens}`,
+  accept(json, _headers, prompt_tokens) {
+    const body = chatBody.parse(json);
+    const head = { id: newId("chatcmpl-"), created: Date.now() / 1000 | 0, model: body.model };
+    const usage = (text: string) => {
+      const completion_tokens = tokensIn(text) + 1;
+      return { prompt_tokens, completion_tokens, total_tokens: prompt_tokens + completion_tokens };
+    };
+    const chunk = (fields: object) => data({ ...head, object: "chat.completion.chunk", ...fields });
+    const add = (delta: object, finish_reason: string | null = null) =>
+      chunk({ choices: [{ index: 0, delta, finish_reason }] });
+    const textsBy = (...roles: string[]) =>
+      body.messages.flatMap(({ role, content }) => roles.includes(role) ? textsOf(content) : []);
+    return {
+      request: {
+        api: "openai",
+        model: body.model,
+        system: textsBy("system", "developer").join("\n"),
+        messages: conversationOf(body),
+        text: textsBy("user").at(-1) ?? "",
+        tools: body.tools.map((tool) => tool.function.name),
+      },
+      async *stream(answer) {
+        yield add({ role: "assistant", content: "" });
+        if (answer.thinking !== undefined) yield add({ reasoning_content: answer.thinking });
+        let said = "";
+        for await (const content of answer.pieces) {
+          said += content;
+          yield add({ content });
+        }
+        if (answer.error) return yield `${data(errorBody(answer.error))}data: [DONE]\n\n`;
+        for (const [index, { name, input }] of answer.toolCalls?.entries() ?? []) {
+          yield add({ tool_calls: [{ index, ...toolCall(name, "") }] });
+          for (const half of jsonHalves(input)) {
+            yield add({ tool_calls: [{ index, function: { arguments: half } }] });
+          }
+        }
+        yield add({}, finishReason(answer));
+        if (body.stream_options?.include_usage) yield chunk({ choices: [], usage: usage(said) });
+        yield "data: [DONE]\n\n";
+      },
+      whole(answer, text) {
+        const message = {
+          role: "assistant",
+          content: text || null,
+          reasoning_content: answer.thinking,
+          tool_calls: answer.toolCalls?.map((call) =>
+            toolCall(call.name, JSON.stringify(call.input))
+          ),
+        };
+        const choices = [{ index: 0, message, finish_reason: finishReason(answer) }];
+        return { ...head, object: "chat.completion", choices, usage: usage(text) };
+      },
+    };
+  },
+};

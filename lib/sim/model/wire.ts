@@ -1,0 +1,52 @@
+/** What the two wire formats share. */
+
+import type { ModelAnswer, ModelFailure, ModelRequest } from "./types.ts";
+
+/** Thrown for a request that a real provider would refuse. */
+export class Refusal extends Error {
+  constructor(readonly status: number, message: string) {
+    super(message);
+  }
+}
+
+/** An answer whose text arrives at the script's pace. */
+export interface PacedAnswer extends Omit<ModelAnswer, "text" | "delayMs"> {
+  pieces: AsyncIterable<string>;
+}
+
+/** One accepted request, and the ways to answer it. */
+export interface Exchange {
+  request: Pick<ModelRequest, "api" | "model" | "system" | "messages" | "text" | "tools">;
+  /** The server-sent events of a streamed answer. */
+  stream(answer: PacedAnswer): AsyncGenerator<string>;
+  /** The body of an answer that is not streamed. */
+  whole(answer: PacedAnswer, text: string): object;
+}
+
+export interface WireFormat {
+  /** Throws a {@linkcode Refusal}. */
+  accept(body: unknown, headers: Headers, inputTokens: number): Exchange;
+  errorBody(failure: ModelFailure): object;
+  tooLong(tokens: number, limit: number): string;
+}
+
+export function tokensIn(text: string): number {
+  return Math.ceil(text.length / 4);
+}
+
+export function newId(prefix: string): string {
+  return prefix + crypto.randomUUID().replaceAll("-", "").slice(0, 24);
+}
+
+/** Tool arguments arrive in pieces that are not JSON by themselves. */
+export function jsonHalves(value: unknown): string[] {
+  const characters = [...JSON.stringify(value)];
+  const middle = characters.length >> 1;
+  return [characters.slice(0, middle).join(""), characters.slice(middle).join("")];
+}
+
+/** The texts of content that is either a string or a list of blocks. */
+export function textsOf(content: unknown): string[] {
+  if (!Array.isArray(content)) return typeof content === "string" ? [content] : [];
+  return content.flatMap((block) => block?.type === "text" ? [String(block.text)] : []);
+}
