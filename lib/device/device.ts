@@ -1,0 +1,155 @@
+import type {
+  ActArguments,
+  AskArguments,
+  CreatureArguments,
+  DiagArguments,
+  EventsArguments,
+  ListenArguments,
+  LogArguments,
+  MoodArguments,
+  QuickArguments,
+  SayArguments,
+  ShowArguments,
+  StateArguments,
+  TalkArguments,
+  VolumeArguments,
+  WaitArguments,
+} from "./arguments.ts";
+import type {
+  Answered,
+  DeviceEvent,
+  DeviceReply,
+  Heard,
+  JobTicket,
+  LogPage,
+  Spoken,
+  Talked,
+} from "./results.ts";
+
+/** What every call takes. */
+export interface CallOptions {
+  /** Gives up. A clip or recording that the device has begun is finished first. */
+  signal?: AbortSignal;
+}
+
+/** Options of `say` and `listen`. */
+export interface JobOptions extends CallOptions {
+  /** Relay: give a {@linkcode JobTicket} at once. A direct device finishes the work regardless. */
+  detach?: boolean;
+}
+
+/** Options of `listen`. */
+export interface RecordingOptions extends JobOptions {
+  /** Direct: where to save the recording. By default, a new private temporary file. */
+  out?: string;
+  /** Let `out` replace an existing file. */
+  force?: boolean;
+}
+
+/**
+ * A Molty, reached directly or through its relay. Calls run one at a time in the order in which
+ * they were made; only `wait` and the two streams stand outside that queue. A call checks its
+ * arguments, and throws `unsupported` for what the transport or firmware cannot do. A failed call
+ * has any partial result in its error's `details`.
+ */
+export interface Device extends AsyncDisposable {
+  /** How it is reached. */
+  readonly transport: "direct" | "relay";
+  /** Whether `listen` gives text: the relay does, and a direct device does when given an STT. */
+  readonly transcribes: boolean;
+  /** Reachability, firmware, Wi-Fi, creature and IMU. */
+  status(options?: CallOptions): Promise<DeviceReply>;
+  /** Lists the creatures, or switches to one. */
+  creature(args?: CreatureArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Sets the face. */
+  mood(args: MoodArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Performs a gesture. */
+  act(args: ActArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Shows text word by word, and returns once its last page has started. */
+  show(args: ShowArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Speaks or plays a file, and puts the face back. */
+  say(args: SayArguments, options?: CallOptions): Promise<Spoken>;
+  /** As above, but may return before the relay has finished. */
+  say(args: SayArguments, options: JobOptions): Promise<Spoken | JobTicket>;
+  /** Records, puts the face back, and transcribes if it can. */
+  listen(args?: ListenArguments, options?: Omit<RecordingOptions, "detach">): Promise<Heard>;
+  /** As above, but may return before the relay has finished. */
+  listen(args: ListenArguments, options: RecordingOptions): Promise<Heard | JobTicket>;
+  /** Speaks, then listens until the person stops. */
+  talk(args: TalkArguments, options?: CallOptions): Promise<Talked>;
+  /** Puts choices on the screen and gives the tap. Relay only. */
+  ask(args: AskArguments, options?: CallOptions): Promise<Answered>;
+  /** Starts a ready-made phrase and returns; one reply may queue behind it. Relay only. */
+  quick(args: QuickArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** A detached job's result, or `{ job, status: "pending" }`. Relay only. */
+  wait(args: WaitArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Sets the speaker's volume. */
+  volume(args: VolumeArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** One reading of the accelerometer and gyroscope. */
+  imu(options?: CallOptions): Promise<DeviceReply>;
+  /** Reads or patches the current creature's raw state. */
+  state(args?: StateArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Frame times, memory and tasks. */
+  diag(args?: DiagArguments, options?: CallOptions): Promise<DeviceReply>;
+  /** Recent lines of the device's log. */
+  log(args?: LogArguments, options?: CallOptions): Promise<LogPage>;
+  /** The log as it grows, through outages and reboots. Throws when the signal aborts. */
+  followLog(args?: LogArguments, options?: CallOptions): AsyncIterable<LogPage>;
+  /**
+   * Direct: IMU frames, which pause while a call has the device. Relay: its inbox, each event
+   * once, through outages. Throws when the signal aborts.
+   */
+  events(args?: EventsArguments, options?: CallOptions): AsyncIterable<DeviceEvent>;
+  /** Starts a run of steps that share one restoration. Nothing is sent until the first step. */
+  converse(): Conversation;
+  /**
+   * Waits for work that outlasts its call: the rest of a long detached `say`, or a timed mood on
+   * firmware that cannot time it. Disposing of the device cuts such work short instead.
+   */
+  settled(options?: CallOptions): Promise<void>;
+}
+
+/** What the face shows during a conversation. */
+export type Activity = "listening" | "thinking" | "speaking";
+
+/** Options of {@linkcode Conversation.speak}. */
+export interface SpeakOptions extends CallOptions {
+  /** Called as each clip is handed to the device. The first call is the moment of first sound. */
+  onClip?: () => void;
+  /** Relay: the `turn_id` of the utterance that this answers. */
+  inReplyTo?: string;
+}
+
+/** Options of {@linkcode Conversation.listen}. */
+export interface HearOptions extends CallOptions {
+  /** The longest utterance. Default 30000. */
+  maxMs?: number;
+  /** Give a silent result if nobody starts within this time. Default 4000. */
+  noSpeechMs?: number;
+  /** The quiet that ends an utterance. Default 700. */
+  endSilenceMs?: number;
+  /** Direct: called once the microphone is live. */
+  onListening?: () => void;
+  /** Direct: called when the end of speech is detected, before it is transcribed. */
+  onSpeechEnd?: () => void;
+}
+
+/**
+ * Steps with no restoration between them; disposing of it puts the face back once. Other callers
+ * get their turns between steps. A failed step does not end it: the next one connects afresh.
+ */
+export interface Conversation extends AsyncDisposable {
+  /** Shows an activity until the next step. */
+  face(activity: Activity, options?: CallOptions): Promise<void>;
+  /**
+   * Speaks text, or raw pieces of text that are still arriving, sentence by sentence. The face
+   * turns to `speaking` with the first sentence. The signal stops it between clips. Text with
+   * nothing to say aloud gives `ms: 0`.
+   */
+  speak(text: string | AsyncIterable<string>, options?: SpeakOptions): Promise<Spoken>;
+  /**
+   * Shows `listening`, lets our own sound die away, and records until the person stops. It then
+   * shows `thinking` and transcribes. Silence gives `silent: true` and empty `text` without that.
+   */
+  listen(options?: HearOptions): Promise<Heard>;
+}
