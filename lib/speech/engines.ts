@@ -1,0 +1,131 @@
+/** Speech engines: the two interfaces, and the programs that serve them. */
+
+import type { Environment } from "../system/environment.ts";
+import { hasCode, MolkitError } from "../system/errors.ts";
+import { fileError } from "../system/files.ts";
+import { type Program, type RunOptions, runProgram, shellProgram } from "../system/process.ts";
+import { excerpt } from "../system/text.ts";
+import { MAX_WAV_BYTES } from "./wav.ts";
+
+/** How one call to an engine is run. */
+export interface EngineOptions {
+  /** Stops the engine, and the call then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
+/** Text to speech. */
+export interface Tts {
+  /** Turns about a sentence of plain text into a WAV file of any ordinary format. */
+  synthesize(text: string, options: EngineOptions): Promise<Uint8Array>;
+}
+
+/** Speech to text. */
+export interface Stt {
+  /** Gives the words in a 16 kHz mono 16-bit WAV file, or an empty string if there are none. */
+  transcribe(wav: Uint8Array, options: EngineOptions): Promise<string>;
+}
+
+const DEADLINE_MS = 120_000;
+const MAX_TRANSCRIPT_BYTES = 2 ** 20;
+
+/** A shell command that reads text and writes a WAV file. It gets two minutes for each call. */
+export function commandTts(commandLine: string, env: Environment, timeoutMs = DEADLINE_MS): Tts {
+  return programTts(shellProgram(commandLine), env, "The TTS command", timeoutMs);
+}
+
+/** A shell command that reads a WAV file and writes text. It gets two minutes for each call. */
+export function commandStt(commandLine: string, env: Environment, timeoutMs = DEADLINE_MS): Stt {
+  const program = { ...shellProgram(commandLine), env, label: "The STT command", timeoutMs };
+  return {
+    async transcribe(input, { signal }) {
+      const text = await run({ ...program, input, signal, maxOutputBytes: MAX_TRANSCRIPT_BYTES });
+      return new TextDecoder().decode(text).trim();
+    },
+  };
+}
+
+const INSTALLED = {
+  say: (env: Environment) =>
+    fileTts("say", ["--data-format=LEI16@16000", "--file-format=WAVE"], env),
+  "espeak-ng": (env: Environment) => {
+    const args = ["-v", "en-us", "-b", "1", "--stdin", "--stdout"];
+    return programTts({ command: "espeak-ng", args }, env, "espeak-ng", DEADLINE_MS);
+  },
+  flite: (env: Environment) => fileTts("flite", ["-voice", "rms", "-f", "-"], env),
+};
+
+/** A speech program that molkit knows how to run. */
+export type TtsProgram = "say" | "espeak-ng" | "flite";
+
+/**
+ * The first of `programs` that is installed: by default macOS `say`, then `espeak-ng`, then
+ * `flite`. With none, a call rejects with `no_speech_engine` and says what to install.
+ */
+export function installedTts(env: Environment, programs: TtsProgram[] = usualPrograms()): Tts {
+  let candidates = programs.map((name) => INSTALLED[name](env));
+  return {
+    async synthesize(text, options) {
+      // To `say` and espeak-ng, double brackets open a command.
+      const words = text.replace(/\[(?=\[)/g, "[ ");
+      for (const engine of candidates) {
+        try {
+          const wav = await engine.synthesize(words, options);
+          candidates = [engine];
+          return wav;
+        } catch (error) {
+          if (!hasCode(error, "missing_program")) throw error;
+        }
+      }
+      throw new MolkitError("no_speech_engine", "No speech engine is installed", {
+        hint: `Install espeak-ng or flite (${installCommand()}), or pass --tts-cmd`,
+      });
+    },
+  };
+}
+
+function usualPrograms(): TtsProgram[] {
+  return Deno.build.os === "darwin" ? ["say", "espeak-ng", "flite"] : ["espeak-ng", "flite"];
+}
+
+function installCommand(): string {
+  if (Deno.build.os === "windows") return "winget install eSpeak-NG.eSpeak-NG";
+  return Deno.build.os === "darwin" ? "brew install espeak-ng" : "sudo apt install espeak-ng";
+}
+
+function programTts(program: Program, env: Environment, label: string, timeoutMs: number): Tts {
+  return {
+    synthesize: (input, { signal }) =>
+      run({ ...program, env, label, timeoutMs, input, signal, maxOutputBytes: MAX_WAV_BYTES }),
+  };
+}
+
+/** For a program that goes back to finish its header, and so cannot write to a pipe. */
+function fileTts(command: string, args: string[], env: Environment): Tts {
+  return {
+    async synthesize(text, options) {
+      let path;
+      try {
+        path = Deno.makeTempFileSync({ prefix: "molty-", suffix: ".wav" });
+        const program = { command, args: [...args, "-o", path] };
+        await programTts(program, env, command, DEADLINE_MS).synthesize(`${text}\n`, options);
+        return Deno.readFileSync(path);
+      } catch (cause) {
+        options.signal?.throwIfAborted();
+        throw fileError("use", path ?? "a temporary file", cause);
+      } finally {
+        if (path) await Deno.remove(path).catch(() => {});
+      }
+    },
+  };
+}
+
+/** An engine belongs to the operator, so its own complaint goes into the message. */
+async function run(options: RunOptions): Promise<Uint8Array> {
+  try {
+    return (await runProgram(options)).stdout;
+  } catch (cause) {
+    if (!hasCode(cause, "command_failed") || !cause.details?.stderr) throw cause;
+    const complaint = excerpt(String(cause.details.stderr).slice(-300), 300);
+    throw new MolkitError(cause.code, `${cause.message}: ${complaint}`, { cause });
+  }
+}
