@@ -1,0 +1,83 @@
+import { sleep } from "../../system/time.ts";
+import type { LateRows, SimFault } from "./types.ts";
+import { json } from "./wire.ts";
+
+/** A repeatable sequence in [0, 1), from a 32-bit linear congruential generator. */
+function seededRandom(seed: number): () => number {
+  let state = Math.imul(seed, 0x9e3779b9);
+  return () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
+}
+
+function refusalFor({ status, body, retryAfter = status === 429 ? 0 : undefined }: SimFault) {
+  const usual = status === 429
+    ? { error: "rate limit exceeded", retry_after: retryAfter }
+    : { error: "injected fault", code: status === 503 ? "platform_unavailable" : undefined };
+  const response = typeof body === "string"
+    ? new Response(body, { status })
+    : json(body ?? usual, status);
+  if (retryAfter !== undefined) response.headers.set("retry-after", `${retryAfter}`);
+  return response;
+}
+
+/** Promises a body and sends none, which makes the server break the connection. */
+function brokenResponse(): Response {
+  const body = new ReadableStream({ pull: (controller) => controller.close() });
+  return new Response(body, {
+    status: 502,
+    headers: { "content-length": "1", "cache-control": "no-transform" },
+  });
+}
+
+/** The trouble that has been injected. */
+export class Faults {
+  #active = new Set<SimFault>();
+  #requestRandom: () => number;
+  #rowRandom: () => number;
+
+  constructor(seed: number, public lateRows: LateRows | undefined) {
+    this.#requestRandom = seededRandom(seed);
+    this.#rowRandom = seededRandom(~seed);
+  }
+
+  add(fault: SimFault): Disposable {
+    const copy = { ...fault };
+    if (copy.times !== 0) this.#active.add(copy);
+    return { [Symbol.dispose]: () => void this.#active.delete(copy) };
+  }
+
+  clear(): void {
+    this.#active.clear();
+    this.lateRows = undefined;
+  }
+
+  /** How long the next row stays invisible. */
+  rowDelayMs(): number {
+    if (!this.lateRows || this.#rowRandom() >= this.lateRows.share) return 0;
+    return 1 + this.#rowRandom() * ((this.lateRows.maxDelayMs ?? 50) - 1);
+  }
+
+  /** Answers the request named by `line` with `respond`, unless a fault strikes. */
+  async apply(
+    line: string,
+    respond: () => Promise<Response>,
+    signal: AbortSignal,
+  ): Promise<Response> {
+    let delayMs = 0;
+    let failure: SimFault | undefined;
+    for (const fault of this.#active) {
+      const fails = fault.status !== undefined || fault.loseResponse;
+      if ((fails && failure) || (fault.match && line.search(fault.match) < 0)) continue;
+      if (this.#requestRandom() >= (fault.share ?? 1)) continue;
+      if (fault.times !== undefined && --fault.times <= 0) this.#active.delete(fault);
+      delayMs += fault.delayMs ?? 0;
+      if (fails) failure = fault;
+    }
+    if (delayMs) await sleep(delayMs, signal);
+    if (!failure) return await respond();
+    if (!failure.loseResponse) return refusalFor(failure);
+    const response = await respond();
+    if (response.status === 101) return response;
+    await response.body?.cancel();
+    return brokenResponse();
+  }
+}

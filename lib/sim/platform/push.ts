@@ -1,0 +1,175 @@
+import { hasCode } from "../../system/errors.ts";
+import { exchange, jsonOf } from "../../system/http.ts";
+import { isLoopbackAddress } from "../../system/listen.ts";
+import { type Delivery, pollReceipt } from "./inbox.ts";
+import type { PlatformState } from "./state.ts";
+import type { SimJson, SimRow } from "./types.ts";
+import { Refusal, timestamp } from "./wire.ts";
+import type { Workspace } from "./workspaces.ts";
+
+const MAX_ATTEMPTS = 5;
+const PRIVATE_ADDRESS = /^(10|192\.168|172\.(1[6-9]|2\d|3[01]))(\.\d+)+$/;
+const RESERVED_ADDRESS =
+  /^(169\.254|100\.(6[4-9]|[7-9]\d|1[01]\d|12[0-7])|2(2[4-9]|3\d)|192\.0\.2|198\.51\.100|203\.0\.113)(\.\d+)+$/;
+
+/** What the sender is told. */
+export interface Outcome {
+  status: number;
+  body: SimJson | string;
+}
+
+export interface QueuedMessage {
+  delivery: Delivery;
+  row: SimRow | undefined;
+  expiresAt: number;
+  /** What the queue's status route returns. */
+  report: SimJson;
+}
+
+export function checkPushUrl({ options }: PlatformState, text: string): void {
+  const url = URL.parse(text);
+  if (!url || !/^https?:$/.test(url.protocol)) throw new Refusal(400, "url must be http or https");
+  const blocked = (kind: string) => new Refusal(400, `url targets a blocked address: ${kind}`);
+  if (RESERVED_ADDRESS.test(url.hostname)) throw blocked("reserved address");
+  if (options.devMode) return;
+  if (isLoopbackAddress(url.hostname)) throw blocked("loopback address");
+  if (PRIVATE_ADDRESS.test(url.hostname) && !options.orgId) throw blocked("private address");
+}
+
+/** Queue times are printed by PostgreSQL, not by Go. */
+function queueTime(): string {
+  return timestamp().replace("T", " ").replace("Z", "+00");
+}
+
+function failure(error: string): Outcome {
+  return { status: 502, body: { error } };
+}
+
+/** Posts to the agent. Gives nothing if it is busy: not registered yet, or it hung up. */
+async function post(
+  state: PlatformState,
+  { target, envelope, sourceId }: Delivery,
+  row: SimRow | undefined,
+): Promise<Outcome | undefined> {
+  if (!target.url) return undefined;
+  const { hostname } = new URL(target.url);
+  if (hostname === "localhost" && !state.options.devMode) return failure("unsafe workspace URL");
+  const trusted = isLoopbackAddress(hostname) || PRIVATE_ADDRESS.test(hostname);
+  const started = Date.now();
+  let reply;
+  try {
+    reply = await exchange(target.url, {
+      method: "POST",
+      headers: {
+        "content-type": "application/json",
+        ...(!trusted && { authorization: `Bearer ${target.inboundSecret}` }),
+      },
+      body: JSON.stringify(envelope),
+      timeoutMs: 30 * 60_000,
+      maxBytes: 64 * 2 ** 20,
+      signal: state.stopped.signal,
+    });
+  } catch (error) {
+    if (hasCode(error, "connection_lost", "timeout")) return undefined;
+    return failure("failed to reach workspace agent");
+  }
+  const { status, bytes } = reply;
+  if (status < 300 && !bytes.length) return failure("the agent sent an empty response");
+  const body = jsonOf(reply) as SimJson ?? new TextDecoder().decode(bytes);
+  if (status >= 300) return { status, body };
+  const answer = { response_body: body, duration_ms: Date.now() - started };
+  if (row) state.announce(target, Object.assign(row, answer));
+  if (!sourceId) {
+    const about = { method: envelope.method, message_id: envelope.params.message?.messageId };
+    state.events.publish(target, "A2A_RESPONSE", { ...answer, ...about });
+  }
+  return { status, body };
+}
+
+function enqueue(state: PlatformState, delivery: Delivery, row: SimRow | undefined): Outcome {
+  const { target, envelope, sourceId } = delivery;
+  const queue_id = crypto.randomUUID();
+  const item = {
+    delivery,
+    row,
+    expiresAt: Date.now() + (envelope.params.expires_in_seconds || Infinity) * 1000,
+    report: {
+      queue_id,
+      workspace_id: target.id,
+      status: "queued",
+      priority: 50,
+      attempts: 0,
+      enqueued_at: queueTime(),
+    },
+  };
+  state.queued.set(queue_id, item);
+  const queue_depth = target.queue.push(item);
+  // The second row that a queued message leaves.
+  const fields = {
+    source_id: sourceId,
+    method: envelope.method,
+    summary: `${envelope.method} → ${target.name} (queued: target busy)`,
+    duration_ms: 0,
+    request_body: envelope,
+  };
+  if (row) state.store(target, fields, (second) => state.announce(target, second));
+  const message = "the agent is busy, so the request was queued";
+  return { status: 202, body: { message, queue_depth, queue_id, queued: true } };
+}
+
+/** Delivers to a push-mode workspace. A user waits only so long, and the turn goes on. */
+export async function push(
+  state: PlatformState,
+  delivery: Delivery,
+  row: SimRow | undefined,
+): Promise<Outcome> {
+  const turn = post(state, delivery, row)
+    .then((outcome) => outcome ?? enqueue(state, delivery, row));
+  if (delivery.sourceId || state.isMay) return await turn;
+  const released = Promise.withResolvers<Outcome>();
+  const body = { ...pollReceipt(delivery), delivery_mode: "push-async" };
+  const timer = setTimeout(
+    () => released.resolve({ status: 200, body }),
+    state.options.releaseMs ?? 90_000,
+  );
+  return await Promise.race([turn, released.promise]).finally(() => clearTimeout(timer));
+}
+
+/** Dispatches queued messages while the agent has room and answers them. */
+export async function drainQueue(state: PlatformState, target: Workspace): Promise<void> {
+  const { queue } = target;
+  const isPolled = target.deliveryMode === "poll";
+  if (!isPolled && !target.url) return;
+  while (queue[0]?.report.status === "queued") {
+    if ((target.heartbeat.active_tasks ?? 0) >= target.maxConcurrentTasks) return;
+    const { delivery, row, report, expiresAt } = queue[0];
+    if (expiresAt < Date.now()) {
+      report.status = "dropped";
+    } else {
+      const attempts = report.attempts + 1;
+      Object.assign(report, { status: "dispatched", attempts, dispatched_at: queueTime() });
+      const outcome = isPolled
+        ? { status: 200, body: pollReceipt(delivery) }
+        : await post(state, delivery, row);
+      if (outcome && outcome.status < 300) {
+        const answer = { response_body: outcome.body };
+        if (row) Object.assign(row, answer);
+        Object.assign(report, { status: "completed", completed_at: queueTime() }, answer);
+      } else {
+        report.last_error = "failed to reach workspace agent";
+        report.status = attempts < MAX_ATTEMPTS ? "queued" : "failed";
+        if (attempts < MAX_ATTEMPTS) return;
+      }
+    }
+    queue.shift();
+    queueSettled(delivery, report);
+  }
+}
+
+function queueSettled({ onSettled }: Delivery, report: SimJson): void {
+  onSettled?.(
+    report.status === "completed"
+      ? { status: 200, body: report.response_body }
+      : failure(report.last_error ?? "the message expired in the queue"),
+  );
+}
