@@ -88,6 +88,8 @@ export interface BackendHost {
   cwd: string;
   /** A private directory for this agent's conversations, created when first needed. */
   stateDirectory: string;
+  /** Files and directories that no agent may read, besides molkit's usual ones. */
+  privatePaths?: string[];
   /** Present when the agent stands for a workspace. */
   workspace?: AgentWorkspace;
 }

@@ -100,10 +100,11 @@ export class Connection {
     return { ...this.#headers };
   }
 
-  /** The platform's clock in Unix ms, up to a second slow. Ours stands in until it has answered. */
+  /** The platform's clock in Unix ms, to within a second. */
   serverTime(): number {
-    const last = this.#lastDate;
-    return last && Date.parse(last.header) + Date.now() - last.at || Date.now();
+    const skew = this.#lastDate ? Date.parse(this.#lastDate.header) - this.#lastDate.at : 0;
+    // The Date header has whole seconds, so our own clock is the better one while they agree.
+    return Date.now() + (skew > 0 || skew < -1500 ? skew : 0);
   }
 
   /** Gives the JSON of a 2xx answer. Any other status throws a {@linkcode PlatformError}. */

@@ -29,22 +29,31 @@ export function parseListenAddress(text: string, label: string): ListenAddress {
 }
 
 /**
- * Serves `handler`, on loopback unless told otherwise. Other sites' pages are refused: a foreign
- * `Origin`, and a `Host` that is neither an IP address, `localhost` nor one of `hosts`, which is
- * how DNS rebinding shows.
+ * False for other sites' pages: a foreign `Origin`, or a `Host` that is neither an IP address,
+ * `localhost`, `hostname` nor one of `hosts`, which is how DNS rebinding shows.
  */
+export function isOwnRequest(headers: Headers, hostname: string, hosts: string[] = []): boolean {
+  const host = headers.get("host")?.toLowerCase() ?? "";
+  const name = host.replace(/:\d+$/, "");
+  const origin = headers.get("origin");
+  const isKnown = /^([\d.]+|\[.+\]|localhost)$/.test(name) || [hostname, ...hosts].includes(name);
+  return isKnown && (origin === null || origin.replace(/^https?:\/\//, "") === host);
+}
+
+export function listenError(cause: unknown, hostname: string, port: number): unknown {
+  if (cause instanceof Deno.errors.NotCapable) return cause;
+  return new MolkitError("listen", `Cannot listen on ${hostname}:${port}: ${messageOf(cause)}`, {
+    cause,
+    hint: "Choose another address or port",
+  });
+}
+
+/** Serves `handler`, on loopback unless told otherwise, and refuses other sites' pages. */
 export function listen(
   handler: (request: Request) => Response | Promise<Response>,
-  { hostname = "127.0.0.1", port = 0, hosts = [] }: ListenAddress & { hosts?: string[] } = {},
+  { hostname = "127.0.0.1", port = 0, hosts }: ListenAddress & { hosts?: string[] } = {},
 ): Listener {
-  const names = new Set(["localhost", hostname, ...hosts]);
-  const isOurs = ({ headers }: Request) => {
-    const host = headers.get("host")?.toLowerCase() ?? "";
-    const name = host.replace(/:\d+$/, "");
-    const origin = headers.get("origin");
-    return (names.has(name) || /^([\d.]+|\[.+\])$/.test(name)) &&
-      (origin === null || origin.replace(/^https?:\/\//, "") === host);
-  };
+  const isOurs = ({ headers }: Request) => isOwnRequest(headers, hostname, hosts);
   const stop = new AbortController();
   let server: Deno.HttpServer<Deno.NetAddr>;
   try {
@@ -53,11 +62,7 @@ export function listen(
       (request) => isOurs(request) ? handler(request) : new Response(null, { status: 403 }),
     );
   } catch (cause) {
-    if (cause instanceof Deno.errors.NotCapable) throw cause;
-    throw new MolkitError("listen", `Cannot listen on ${hostname}:${port}: ${messageOf(cause)}`, {
-      cause,
-      hint: "Choose another address or port",
-    });
+    throw listenError(cause, hostname, port);
   }
   return {
     url: `http://${hostname.includes(":") ? `[${hostname}]` : hostname}:${server.addr.port}`,

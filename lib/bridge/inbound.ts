@@ -1,0 +1,107 @@
+import {
+  type ActivityRow,
+  at,
+  messageIdOf,
+  partsOf,
+  replyMarkerOf,
+  stringAt,
+  textOfParts,
+} from "../platform/messages.ts";
+import type { MessageRef } from "./events.ts";
+
+/** A part that becomes a file for the agent. It has a `uri`, `base64` or `text`. */
+export interface FilePart {
+  name: string;
+  mimeType?: string;
+  uri?: string;
+  base64?: string;
+  text?: string;
+}
+
+export interface Content {
+  text: string;
+  files: FilePart[];
+  taskId?: string;
+  delegationId?: string;
+}
+
+/** A message for the agent, as the journal stores it. */
+export interface Inbound extends MessageRef {
+  messageId?: string;
+  /** Unix ms on the platform's clock. */
+  createdAt: number;
+  content: Content;
+  /** Why it gets no turn. */
+  skip?: string;
+  /** Set for a pushed message: tells a repeat from another message under the same id. */
+  digest?: string;
+}
+
+/** The workspace to answer by `/a2a`. All other senders are answered by notify. */
+export function peerOf(sender: string): string | undefined {
+  return sender.startsWith("peer:") ? sender.slice(5) : undefined;
+}
+
+/** The inbox also holds our own replies, upload notices and delegation results. */
+export function isMessage({ method }: Pick<ActivityRow, "method">): boolean {
+  return method === "message/send";
+}
+
+export function wasAnsweredByPush(row: ActivityRow): boolean {
+  return Boolean(at(row.response_body, "result"));
+}
+
+export function inboundOfRow(row: ActivityRow, selfId: string): Inbound {
+  return {
+    id: row.id,
+    createdAt: Date.parse(row.created_at),
+    ...senderOf(row, selfId),
+    ...readRequest(row.request_body),
+  };
+}
+
+export function readRequest(body: unknown): Pick<Inbound, "messageId" | "content" | "skip"> {
+  const message = at(body, "params", "message");
+  const parts = partsOf(body);
+  const content = {
+    text: textOfParts(parts),
+    files: parts.flatMap(fileOf),
+    taskId: stringAt(message, "task_id") ?? stringAt(message, "taskId"),
+    delegationId: stringAt(message, "metadata", "delegation_id"),
+  };
+  const isEmpty = !content.text.trim() && !content.files.length;
+  const skip = replyMarkerOf(body) ? "it is a reply" : isEmpty ? "it is empty" : undefined;
+  return { messageId: messageIdOf(body), content, skip };
+}
+
+function senderOf(row: ActivityRow, selfId: string): Pick<Inbound, "sender" | "from"> {
+  // The platform sets source_id. Metadata is the sender's own word, so it counts only without one.
+  if (row.source_id && row.source_id !== selfId) {
+    return { sender: `peer:${row.source_id}`, from: row.peer_name || row.source_id };
+  }
+  const params = at(row.request_body, "params");
+  const sourceType = stringAt(params, "metadata", "source_type") ??
+    stringAt(params, "message", "metadata", "source_type");
+  if (sourceType?.startsWith("self-")) return { sender: "platform", from: "the platform" };
+  if (row.source_id) return { sender: "self", from: "this workspace" };
+  const source = stringAt(params, "metadata", "source") ?? "canvas_user";
+  if (source === "canvas_user") return { sender: "user", from: "the user" };
+  return { sender: `channel:${source}`, from: source };
+}
+
+/** Reads the file and data parts of A2A 0.3, which nests `file`, and of 1.0, which does not. */
+function fileOf(part: unknown): FilePart[] {
+  const data = at(part, "data");
+  if (data !== undefined && data !== null) {
+    return [{ name: "data.json", mimeType: "application/json", text: JSON.stringify(data) }];
+  }
+  const uri = stringAt(part, "file", "uri") ?? stringAt(part, "url");
+  const base64 = stringAt(part, "file", "bytes") ?? stringAt(part, "raw");
+  if (!uri && !base64) return [];
+  return [{
+    name: stringAt(part, "file", "name") ?? stringAt(part, "filename") ?? "file",
+    mimeType: stringAt(part, "file", "mimeType") ?? stringAt(part, "mediaType"),
+    uri,
+    base64,
+  }];
+}

@@ -1,0 +1,67 @@
+import type { Backend } from "../backends/backend.ts";
+import type { ConnectionOptions } from "../platform/connection.ts";
+import type { ListenAddress } from "../system/listen.ts";
+import type { BridgeEvent } from "./events.ts";
+
+/** A workspace, the agent that answers for it, and where their state is kept. */
+export interface AgentOptions extends ConnectionOptions {
+  /** The workspace's UUID. */
+  workspaceId: string;
+  /** The workspace's own token. */
+  token: string;
+  /** The agent. The caller disposes of it. */
+  backend: Backend;
+  /** Holds the cursor and the journal. The command line uses `~/.config/molecule/state`. */
+  stateDirectory: string;
+  /** Stops the work. A bridge first lets its turns finish, for `timing.drainMs` at most. */
+  signal?: AbortSignal;
+  /** Hears what happens. It must not throw. */
+  onEvent?: (event: BridgeEvent) => void;
+}
+
+/** Where the platform delivers messages in push mode. */
+export interface PushOptions {
+  /** The local address to listen on. */
+  listen: ListenAddress;
+  /** The URL by which the platform reaches that listener. */
+  publicUrl: string;
+  /** Accepts unauthenticated callers where the platform would send no secret. */
+  allowNoSecret?: boolean;
+}
+
+/** A bridge's clocks, in milliseconds. */
+export interface Timing {
+  /** Between heartbeats, and between safety polls. Default 30,000. */
+  heartbeatMs: number;
+  /** How long a heartbeat may take to show on a live event stream. Default 5,000. */
+  echoMs: number;
+  /** How late a row may become visible and still be found. Default 5,000. */
+  trailMs: number;
+  /** How long turns in flight may go on after a stop. Default 30,000. */
+  drainMs: number;
+}
+
+/** What {@linkcode runBridge} takes. */
+export interface BridgeOptions extends AgentOptions {
+  /** How many senders' turns run side by side. Default 4. */
+  concurrency?: number;
+  /** The time between polls while there is no live event stream. Default 1,000. */
+  intervalMs?: number;
+  /** How far back the very first run looks for messages. Default 30. */
+  sinceSecs?: number;
+  /** Takes messages on a listener instead of polling. */
+  push?: PushOptions;
+  /** Interrupts the turns in flight. They run again at the next start. */
+  forceSignal?: AbortSignal;
+  /** Receives a token that the platform issued in place of `token`. It is shown only once. */
+  onToken?: (token: string) => void | Promise<void>;
+  /** Changes some of the clocks. */
+  timing?: Partial<Timing>;
+}
+
+export const DEFAULT_TIMING: Timing = {
+  heartbeatMs: 30_000,
+  echoMs: 5000,
+  trailMs: 5000,
+  drainMs: 30_000,
+};

@@ -1,0 +1,46 @@
+import { route } from "../platform/connection.ts";
+import { messageRequest, replyMetadata } from "../platform/messages.ts";
+import type { WorkspaceClient } from "../platform/workspace_client.ts";
+import { hasCode, MolkitError } from "../system/errors.ts";
+import { peerOf } from "./inbound.ts";
+import { contentOf, type Entry } from "./journal.ts";
+
+/** A reply to a push-mode peer lasts as long as that peer's turn, which may take 30 minutes. */
+const PEER_TIMEOUT_MS = 31 * 60_000;
+
+/** An answer, or the notice that there is none. */
+export interface Outcome {
+  text: string;
+  failed: boolean;
+}
+
+/** Sends an outcome by its sender's route: a marked message to a peer, a notify to anyone else. */
+export async function sendReply(
+  client: WorkspaceClient,
+  entry: Entry,
+  { text, failed }: Outcome,
+  signal: AbortSignal,
+): Promise<void> {
+  if (entry.sender.startsWith("unknown:")) {
+    throw new MolkitError("no_route", "The caller has gone, and no activity row says who it was");
+  }
+  const peer = peerOf(entry.sender);
+  if (!peer) return await client.notify(text, { signal });
+  const marker = { to: entry.messageId ?? entry.id, ...failed && { failed } };
+  // The id is the same on every try, so that the platform stores one copy.
+  const messageId = failed ? `${entry.id}-failed-${entry.updatedAt}` : `${entry.id}-reply`;
+  const body = messageRequest(
+    text,
+    messageId,
+    replyMetadata(marker, contentOf(entry).delegationId),
+  );
+  try {
+    const options = { body, signal, timeoutMs: PEER_TIMEOUT_MS };
+    await client.connection.send("POST", route`/workspaces/${peer}/a2a`, options);
+  } catch (cause) {
+    if (!hasCode(cause, "timeout")) throw cause;
+    throw new MolkitError("unconfirmed", "The peer may have the reply, but never said so", {
+      cause,
+    });
+  }
+}
