@@ -24,7 +24,7 @@ const QUIETEST_SPEECH_DB = -60;
 /** Breath and echo lie further than this below the loudest syllable. */
 const SPEECH_RANGE_DB = 35;
 /** A syllable is loud for this many frames in a row, and this many of those have a pitch. */
-const SYLLABLE = { loud: 6, voiced: 4 };
+const SYLLABLE = { loud: 5, voiced: 3 };
 /** Kept from before the first syllable, where soft consonants are. */
 const LEAD_FRAMES = 400 / FRAME_MS;
 
@@ -142,8 +142,9 @@ function hasPitch(earlier: Int16Array, later: Int16Array): boolean {
   const thin = new Float64Array(2 * FRAME_SAMPLES / THINNING);
   earlier.forEach((sample, index) => thin[Math.floor(index / THINNING)]! += sample);
   later.forEach((sample, index) => thin[Math.floor((FRAME_SAMPLES + index) / THINNING)]! += sample);
-  // Slopes, because a rumble is so slow that it matches itself at any lag.
-  const slope = thin.subarray(1).map((value, index) => value - thin[index]!);
+  // Smoothed slopes, because a rumble is so slow that it matches itself at any lag.
+  const slope = thin.subarray(3)
+    .map((value, index) => value + thin[index + 2]! - thin[index + 1]! - thin[index]!);
   for (let period = SHORTEST_PERIOD; period <= LONGEST_PERIOD; period++) {
     let shared = 0;
     let energy = 0;

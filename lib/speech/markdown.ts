@@ -93,7 +93,7 @@ export class MarkdownReader {
     const kind = this.#line;
     this.#line = "start";
     // A paragraph's lines are only wrapped.
-    return kind === "paragraph" ? `${text} ` : `${text.replace(/(?:, |\s#+)$/, "")}\n`;
+    return kind === "paragraph" ? `${text} ` : `${text.replace(/(?:, |(?<!\S)#+)$/, "")}\n`;
   }
 
   #readCode(line: string, code: { fence: string; lines: number }, fence = ""): string {

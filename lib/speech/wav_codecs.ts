@@ -105,7 +105,9 @@ function imaAdpcm(format: WavFormat, data: DataView, frames?: number): Signal | 
         const byte = data.getUint8(at + (frame + 7 >> 3) * rowBytes + (frame - 1 >> 1 & 3));
         const code = frame & 1 ? byte & 15 : byte >> 4;
         stepIndex = Math.max(0, Math.min(IMA_STEPS.length - 1, stepIndex));
-        const change = ((code & 7) * 2 + 1) * IMA_STEPS[stepIndex]! >> 3;
+        const step = IMA_STEPS[stepIndex]!;
+        const change = (step >> 3) + (code & 1 && step >> 2) + (code & 2 && step >> 1) +
+          (code & 4 && step);
         value += code & 8 ? -change : change;
         value = Math.max(-FULL_SCALE, Math.min(FULL_SCALE - 1, value));
         stepIndex += code & 4 ? ((code & 3) + 1) * 2 : -1;
