@@ -7,6 +7,7 @@ import type { Context } from "../context.ts";
 import { fromGoFlags } from "./go_flags.ts";
 import { addMcpCommand } from "./mcp/commands.ts";
 import { addSimCommand } from "./sim/commands.ts";
+import { addVerbs } from "./verbs.ts";
 import { addVoiceCommands } from "./voice/commands.ts";
 
 /** The command tree. Each action imports what it runs, so that `--help` loads none of it. */
@@ -39,6 +40,7 @@ export function createProgram(context: Context): Command {
     })
     .configureHelp({ showGlobalOptions: true })
     .exitOverride();
+  addVerbs(program, context);
   addVoiceCommands(program, context);
   addSimCommand(program, context);
   addMcpCommand(program, context);

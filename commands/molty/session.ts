@@ -1,10 +1,17 @@
 /** From the global flags to a device and its speech engines, and from a result to the output. */
 
-import { join } from "node:path";
 import type { Device } from "../../lib/device/device.ts";
-import { configDirectory } from "../../lib/device/link.ts";
+import { lockDirectory } from "../../lib/device/link.ts";
 import { type DeviceOptions, openDevice } from "../../lib/device/open.ts";
 import { resolveTarget, type Selection } from "../../lib/device/target.ts";
+import {
+  commandStt,
+  commandTts,
+  installedTts,
+  type Stt,
+  type Tts,
+} from "../../lib/speech/engines.ts";
+import type { Environment } from "../../lib/system/environment.ts";
 import { MolkitError } from "../../lib/system/errors.ts";
 import { terminalSafeJson } from "../../lib/system/text.ts";
 import { deadline, formatDuration } from "../../lib/system/time.ts";
@@ -27,9 +34,17 @@ export function runSignal({ timeout }: GlobalFlags, context: Context): AbortSign
   return deadline(timeout, late, stop).signal;
 }
 
+export function speechEngines(flags: GlobalFlags, env: Environment): { tts: Tts; stt?: Stt } {
+  const sttCmd = flags.sttCmd || env.MOLTY_STT_CMD;
+  return {
+    tts: flags.ttsCmd ? commandTts(flags.ttsCmd, env) : installedTts(env),
+    stt: sttCmd ? commandStt(sttCmd, env) : undefined,
+  };
+}
+
 /**
  * The device that the flags, variables and saved link select, with the chosen speech engines. It
- * contacts nothing, and once it returns only a recording needs write permission.
+ * contacts nothing, and once it returns only recordings and engines need write permission.
  */
 export function deviceFor(
   flags: GlobalFlags,
@@ -39,7 +54,8 @@ export function deviceFor(
   const { env } = context;
   return openDevice({
     ...resolveTarget(flags, env),
-    lockDirectory: join(configDirectory(env), "locks"),
+    lockDirectory: lockDirectory(env),
+    ...speechEngines(flags, env),
     ...overrides,
   });
 }

@@ -9,8 +9,12 @@ const KEYS = ["relay", "device_id", "agent_token"] as const;
 
 export type Link = Partial<Record<typeof KEYS[number], string>>;
 
-export function configDirectory(env: Environment): string {
+function configDirectory(env: Environment): string {
   return join(homeDirectory(env), ".config", "molty");
+}
+
+export function lockDirectory(env: Environment): string {
+  return join(configDirectory(env), "locks");
 }
 
 export function linkPath(env: Environment): string {

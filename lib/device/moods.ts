@@ -47,3 +47,11 @@ export function standardMoods(mood: Mood, firmware: Firmware): MoodPlan {
   if (firmware.family === "legacy") return structuredClone(LEGACY_PLANS[basic]);
   return { creature: "fluid", patch: { mood: firmware.hasWorking ? mood : basic } };
 }
+
+export const ACTIVITIES: readonly Mood[] = ["listening", "thinking", "speaking"];
+
+/** The mood to set so that a fluid creature returns to what `state` shows. */
+export function restingMood(state: Record<string, unknown>): string {
+  if (state.working === true) return "working";
+  return state.asleep !== true && typeof state.mood === "string" && state.mood || "idle";
+}

@@ -25,7 +25,7 @@ export interface DeviceOptions {
 export async function openDevice(options: Target & DeviceOptions = {}): Promise<Device> {
   if ("relay" in options) {
     const { RelayDevice } = await import("./relay/relay_device.ts");
-    return new RelayDevice(options);
+    return await RelayDevice.open(options);
   }
   const { DirectDevice } = await import("./direct/direct_device.ts");
   return new DirectDevice(options);

@@ -1,0 +1,90 @@
+import { synthesize } from "../../speech/synthesis.ts";
+import { encodeWav } from "../../speech/wav.ts";
+import { abortable, deadline, MAX_TIMER_MS } from "../../system/time.ts";
+import type { Activity, CallOptions, Conversation, HearOptions, SpeakOptions } from "../device.ts";
+import type { Heard, Spoken } from "../results.ts";
+import { Loan } from "./loan.ts";
+import { describe, type Recording } from "./microphone.ts";
+import { type Rig, ttsOf } from "./rig.ts";
+import { Speaker } from "./speaker.ts";
+
+/** An answer that stalls for longer than this lets others have the device meanwhile. */
+const STALL_MS = 2000;
+
+export class DirectConversation implements Conversation {
+  readonly #loan: Loan;
+  #renewal?: ReturnType<typeof setTimeout>;
+  #hasBegun = false;
+
+  constructor(private readonly rig: Rig) {
+    this.#loan = new Loan(rig.face);
+  }
+
+  face(activity: Activity, { signal }: CallOptions = {}): Promise<void> {
+    return this.#step(() => this.#loan.wear(activity, signal), signal);
+  }
+
+  async speak(text: string | AsyncIterable<string>, options: SpeakOptions = {}): Promise<Spoken> {
+    await using speech = synthesize(text, ttsOf(this.rig), options.signal);
+    const speaker = new Speaker(this.rig.http, this.#loan, options);
+    const clips = speech[Symbol.asyncIterator]();
+    let next = clips.next();
+    const playUntilStalled = async () => {
+      for (let clip; (clip = await valueWithin(STALL_MS, next)); next = clips.next()) {
+        await speaker.play(clip.samples);
+      }
+    };
+    while (!(await next).done) await this.#step(playUntilStalled, options.signal);
+    return speaker.spoken;
+  }
+
+  async listen(options: HearOptions = {}): Promise<Heard> {
+    const { signal } = options;
+    const { microphone, turns, stt } = this.rig;
+    const capture = { ...options, shouldGiveWay: () => turns.isWanted };
+    let recording: Recording;
+    do recording = await this.#step(
+      () => microphone.untilSilence(this.#loan, capture),
+      signal,
+    ); while (recording.reason === "gave_way");
+    signal?.throwIfAborted();
+    if (recording.silent) return { ...describe(recording), text: "" };
+    // What was said is worth more than the face, so a failure to set it is passed over.
+    this.face("thinking", { signal }).catch(() => {});
+    const text = await stt?.transcribe(encodeWav(recording.samples), { signal });
+    return { ...describe(recording), text: text?.trim() };
+  }
+
+  /** A device that has gone away is no error here: its borrowed mood lapses by itself. */
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (this.#hasBegun) await this.#step(() => this.#loan.giveBack()).catch(() => {});
+  }
+
+  #step<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+    this.#hasBegun = true;
+    return this.rig.turns.take(async () => {
+      clearTimeout(this.#renewal);
+      try {
+        return await work();
+      } finally {
+        this.#scheduleRenewal();
+      }
+    }, signal);
+  }
+
+  #scheduleRenewal(): void {
+    const { renewalMs } = this.#loan;
+    if (renewalMs > MAX_TIMER_MS) return;
+    const renew = () => this.#step(() => this.#loan.renew(), this.rig.lifetime.ended);
+    this.#renewal = setTimeout(() => renew().catch(() => {}), Math.max(0, renewalMs));
+  }
+}
+
+/** Undefined at the end, if it is late, or if it failed: awaiting it again tells which. */
+async function valueWithin<T>(
+  ms: number,
+  next: Promise<IteratorResult<T>>,
+): Promise<T | undefined> {
+  using limit = deadline(ms, () => new Error());
+  return (await abortable(next, limit.signal).catch(() => undefined))?.value;
+}

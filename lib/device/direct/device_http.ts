@@ -1,0 +1,110 @@
+import { hasCode, type MolkitError } from "../../system/errors.ts";
+import { exchange, type Fetch, type HttpReply, jsonOf } from "../../system/http.ts";
+import { excerpt } from "../../system/text.ts";
+import { codeOr, isRecord, Refusal } from "../faults.ts";
+import type { DeviceReply } from "../results.ts";
+import { discover } from "./discovery.ts";
+
+const JSON_MS = 5000;
+const MAX_REPLY_BYTES = 4 * 2 ** 20;
+/** What audio, and the restoration after it, may take beyond the audio's own length. */
+export const AUDIO_MARGIN_MS = 10_000;
+
+const HINTS: Record<string, string> = {
+  mic_busy: "The microphone has one user at a time. Try again in a moment",
+  play_failed: "The relay may be using the speaker. Try again in a moment",
+};
+
+export interface RequestOptions {
+  signal?: AbortSignal;
+  timeoutMs?: number;
+}
+
+/** HTTP to one device, whose server answers one request at a time and reports errors as 200. */
+export class DeviceHttp {
+  /** When the device last finished a clip of ours. */
+  playedAt = 0;
+  #origin?: string;
+  #audioEndsAt = 0;
+
+  constructor(private readonly candidates: readonly string[], private readonly fetch?: Fetch) {
+    if (candidates.length === 1) this.#origin = candidates[0];
+  }
+
+  /** Once found, the address never changes, so nothing meant for one device reaches another. */
+  async origin(signal?: AbortSignal): Promise<string> {
+    return this.#origin ??= await discover(this.candidates, this.fetch, signal);
+  }
+
+  /** How much longer the device may be deaf, with audio whose reply we lost. */
+  get busyMs(): number {
+    return Math.max(0, this.#audioEndsAt - Date.now());
+  }
+
+  /** A read, tried twice because the device evicts idle connections without notice. */
+  read(path: string, options: RequestOptions = {}): Promise<HttpReply> {
+    return this.#send(path, undefined, options).catch((error) => {
+      if (!hasCode(error, "connection_lost")) throw error;
+      return this.#send(path, undefined, options);
+    });
+  }
+
+  async get(path: string, options?: RequestOptions): Promise<DeviceReply> {
+    return objectIn(await this.read(path, options), path);
+  }
+
+  /** Text is sent as it is, and an object as JSON. It is never sent twice. */
+  async post(path: string, body: string | object, options?: RequestOptions): Promise<DeviceReply> {
+    const content = typeof body === "string"
+      ? { type: "text/plain; charset=utf-8", data: body }
+      : { type: "application/json", data: JSON.stringify(body) };
+    return objectIn(await this.#send(path, content, options), path);
+  }
+
+  /** Plays or records. It takes no signal, as the device would go on after a disconnection. */
+  async audio(path: string, ms: number, wav?: Uint8Array<ArrayBuffer>): Promise<HttpReply> {
+    this.#audioEndsAt = Date.now() + ms;
+    const content = wav && { type: "audio/wav", data: wav };
+    const reply = await this.#send(path, content, { timeoutMs: ms + AUDIO_MARGIN_MS });
+    this.#audioEndsAt = 0;
+    if (wav) this.playedAt = Date.now();
+    return reply;
+  }
+
+  async #send(
+    path: string,
+    content: { type: string; data: BodyInit } | undefined,
+    { signal, timeoutMs = JSON_MS + this.busyMs }: RequestOptions = {},
+  ): Promise<HttpReply> {
+    return await exchange(await this.origin(signal) + path, {
+      ...content && {
+        method: "POST",
+        headers: { "content-type": content.type },
+        body: content.data,
+      },
+      signal,
+      timeoutMs,
+      maxBytes: MAX_REPLY_BYTES,
+      fetch: this.fetch,
+    });
+  }
+}
+
+/** The JSON object of a successful reply. Anything else throws, with the device's own code. */
+export function objectIn(reply: HttpReply, path: string): DeviceReply {
+  const { status } = reply;
+  const route = path.replace(/\?.*/, "");
+  const body = jsonOf(reply);
+  if (isRecord(body) && body.ok === false) throw deviceRefusal(body, route, status);
+  if (isRecord(body) && status === 200) return body;
+  const text = excerpt(new TextDecoder().decode(reply.bytes.subarray(0, 1024)), 120);
+  const message = `Unexpected answer to ${route} (HTTP ${status})${text && `: ${text}`}`;
+  throw new Refusal(status, "bad_reply", message, { hint: "Check that the address is a Molty's" });
+}
+
+export function deviceRefusal(body: DeviceReply, what: string, status = 200): MolkitError {
+  const code = codeOr("device_error", body.error);
+  const why = [body.error, body.detail, body.code].filter((part) => part !== undefined).join(", ");
+  const message = `The device refused ${what}: ${excerpt(why, 200)}`;
+  return new Refusal(status, code, message, { hint: HINTS[code] });
+}

@@ -1,0 +1,217 @@
+import { MolkitError, usageError } from "../../system/errors.ts";
+import { sleep } from "../../system/time.ts";
+import { validate } from "../../system/validate.ts";
+import type * as Arguments from "../arguments.ts";
+import type { CallOptions, Conversation, Device, RecordingOptions } from "../device.ts";
+import { relayOnly } from "../faults.ts";
+import { followLog } from "../follow_log.ts";
+import { Lifetime } from "../lifetime.ts";
+import { Note } from "../lock_files.ts";
+import { standardMoods } from "../moods.ts";
+import type { DeviceOptions } from "../open.ts";
+import type { DeviceEvent, DeviceReply, Heard, LogPage, Spoken, Talked } from "../results.ts";
+import * as schemas from "../schemas.ts";
+import { DEFAULT_ADDRESSES, deviceOrigin, type DirectTarget } from "../target.ts";
+import { listen, say, talk } from "./audio_verbs.ts";
+import { DirectConversation } from "./conversation.ts";
+import { DeviceHttp } from "./device_http.ts";
+import { CREATURE, Face, type FaceNote, STATE } from "./face.ts";
+import { imuFrames } from "./imu_stream.ts";
+import { Microphone } from "./microphone.ts";
+import { IMU, readLog, readStatus } from "./readings.ts";
+import type { Rig } from "./rig.ts";
+import { showText } from "./screen.ts";
+import { Turns } from "./turns.ts";
+
+/** The default addresses are one device, so they share a lock whichever of them answers. */
+function lockName(origin: string): string {
+  if (DEFAULT_ADDRESSES.includes(origin)) return "molty";
+  return new URL(origin).host.replace(/^localhost\b/, "127.0.0.1").replace(/[^\w.-]/g, "_");
+}
+
+/** A device on the local network, over HTTP and WebSocket. */
+export class DirectDevice implements Device {
+  readonly transport = "direct";
+  readonly #rig: Rig;
+
+  constructor(options: DirectTarget & DeviceOptions) {
+    const { url = DEFAULT_ADDRESSES, moods = standardMoods, lockDirectory, tts, stt } = options;
+    const origins = [url].flat().map(deviceOrigin);
+    if (!origins[0]) throw usageError("Give at least one address for the device");
+    const key = lockName(origins[0]);
+    const http = new DeviceHttp(origins, options.fetch);
+    this.#rig = {
+      http,
+      turns: new Turns(lockDirectory, key),
+      face: new Face(http, new Note<FaceNote>(lockDirectory, key), moods),
+      microphone: new Microphone(http),
+      lifetime: new Lifetime(),
+      tts,
+      stt,
+    };
+  }
+
+  get transcribes(): boolean {
+    return this.#rig.stt !== undefined;
+  }
+
+  status({ signal }: CallOptions = {}): Promise<DeviceReply> {
+    return this.#turn(({ http }) => readStatus(http, signal), signal);
+  }
+
+  async creature(
+    args: Arguments.CreatureArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    const { name } = validate(schemas.creatureSchema, args);
+    if (name === undefined) return await this.#get(CREATURE, signal);
+    return await this.#turn(({ face }) => face.select(name, { signal }), signal);
+  }
+
+  async mood(args: Arguments.MoodArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    const { mood, hold_s = 0 } = validate(schemas.moodSchema, args);
+    const { result, endsAt } = await this.#turn(
+      ({ face }) => face.setMood(mood, hold_s, { signal }),
+      signal,
+    );
+    if (endsAt) this.#rig.lifetime.keep(this.#endMood(endsAt));
+    return result;
+  }
+
+  async act(args: Arguments.ActArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    const { action } = validate(schemas.actSchema, args);
+    return await this.#turn(async ({ http }) => {
+      // Older firmware would ignore the patch and report success.
+      if (!("act" in await http.get(STATE, { signal }))) {
+        throw new MolkitError("unsupported", "This firmware has no gestures");
+      }
+      await http.post(STATE, { act: action }, { signal });
+      return { ok: true, action };
+    }, signal);
+  }
+
+  async show(args: Arguments.ShowArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    const checked = validate(schemas.showSchema, args);
+    return await this.#turn(({ face }) => showText(face, checked, signal), signal);
+  }
+
+  async say(args: Arguments.SayArguments, { signal }: CallOptions = {}): Promise<Spoken> {
+    return await say(this.#rig, validate(schemas.saySchema, args), signal);
+  }
+
+  async listen(
+    args: Arguments.ListenArguments = {},
+    options: RecordingOptions = {},
+  ): Promise<Heard> {
+    return await listen(this.#rig, validate(schemas.listenSchema, args), options);
+  }
+
+  async talk(args: Arguments.TalkArguments, { signal }: CallOptions = {}): Promise<Talked> {
+    return await talk(this.#rig, validate(schemas.talkSchema, args), signal);
+  }
+
+  ask(): Promise<never> {
+    return Promise.reject(relayOnly("Asking for a tap"));
+  }
+
+  quick(): Promise<never> {
+    return Promise.reject(relayOnly("A quick phrase"));
+  }
+
+  wait(): Promise<never> {
+    return Promise.reject(relayOnly("Waiting for a job"));
+  }
+
+  async volume(
+    args: Arguments.VolumeArguments,
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    // A bare number: the firmware reads {"volume":5} as zero, and mutes.
+    const level = `${validate(schemas.volumeSchema, args).volume}`;
+    return await this.#turn(
+      ({ http }) => http.post("/api/audio/volume", level, { signal }),
+      signal,
+    );
+  }
+
+  imu({ signal }: CallOptions = {}): Promise<DeviceReply> {
+    return this.#get(IMU, signal);
+  }
+
+  async state(
+    args: Arguments.StateArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    const { state } = validate(schemas.stateSchema, args);
+    if (state === undefined) return await this.#get(STATE, signal);
+    return await this.#turn(({ face }) => face.patch(state, { signal }), signal);
+  }
+
+  async diag(
+    args: Arguments.DiagArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    const { timeline } = validate(schemas.diagSchema, args);
+    return await this.#get(timeline ? `/api/diag?timeline=${timeline}` : "/api/diag", signal);
+  }
+
+  async log(args: Arguments.LogArguments = {}, { signal }: CallOptions = {}): Promise<LogPage> {
+    const range = validate(schemas.logSchema, args);
+    return await this.#turn(({ http }) => readLog(http, range, signal), signal);
+  }
+
+  async *followLog(
+    args: Arguments.LogArguments = {},
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<LogPage> {
+    const { since, max } = validate(schemas.logSchema, args);
+    using scope = this.#rig.lifetime.scope(signal);
+    yield* followLog((since) => this.log({ since, max }, scope), since, scope.signal);
+  }
+
+  async *events(
+    args: Arguments.EventsArguments = {},
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<DeviceEvent> {
+    let { n: wanted } = validate(schemas.eventsSchema, args);
+    const { http, turns, lifetime } = this.#rig;
+    using scope = lifetime.scope(signal);
+    for await (const frame of imuFrames(http, turns, scope.signal)) {
+      yield frame;
+      if (--wanted === 0) return;
+    }
+  }
+
+  converse(): Conversation {
+    return new DirectConversation(this.#rig);
+  }
+
+  settled({ signal }: CallOptions = {}): Promise<void> {
+    return this.#rig.lifetime.settled(signal);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    const { lifetime, turns, face } = this.#rig;
+    await lifetime.end();
+    await turns[Symbol.asyncDispose]();
+    face.note[Symbol.dispose]();
+  }
+
+  #turn<T>(work: (rig: Rig) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return this.#rig.turns.take(() => work(this.#rig), signal);
+  }
+
+  #get(path: string, signal?: AbortSignal): Promise<DeviceReply> {
+    return this.#turn(({ http }) => http.get(path, { signal }), signal);
+  }
+
+  /** Times a mood for firmware that cannot. Closing the device ends it early. */
+  async #endMood(endsAt: number): Promise<void> {
+    const { face, lifetime } = this.#rig;
+    const stillStands = () => face.note.read().timed?.until === endsAt;
+    while (stillStands() && Date.now() < endsAt && !lifetime.ended.aborted) {
+      await sleep(Math.min(endsAt - Date.now(), 1000), lifetime.ended).catch(() => {});
+    }
+    await this.#turn(async () => stillStands() && await face.setMood("idle", 0, {}));
+  }
+}

@@ -1,0 +1,45 @@
+import { durationMs, SAMPLE_RATE } from "../../speech/audio.ts";
+import { encodeWav } from "../../speech/wav.ts";
+import type { Spoken } from "../results.ts";
+import { type DeviceHttp, objectIn } from "./device_http.ts";
+import type { Loan } from "./loan.ts";
+
+const PLAY = "/api/audio/play_wav";
+
+export type Clips = Iterable<{ samples: Int16Array }> | AsyncIterable<{ samples: Int16Array }>;
+
+/** Plays the clips of one utterance under the speaking face, and adds up their lengths. */
+export class Speaker {
+  readonly spoken = { ok: true, rate: SAMPLE_RATE, ms: 0, duration_ms: 0 } satisfies Spoken;
+
+  constructor(
+    private readonly http: DeviceHttp,
+    private readonly loan: Loan,
+    private readonly options: { signal?: AbortSignal; onClip?: () => void },
+  ) {}
+
+  async play(samples: Int16Array): Promise<void> {
+    const { signal, onClip } = this.options;
+    const ms = durationMs(samples);
+    await this.loan.wear("speaking", signal, ms);
+    signal?.throwIfAborted();
+    onClip?.();
+    const reply = objectIn(await this.http.audio(PLAY, ms, encodeWav(samples)), PLAY);
+    this.spoken.ms += typeof reply.ms === "number" ? reply.ms : Math.floor(ms);
+    this.spoken.duration_ms += ms;
+    signal?.throwIfAborted();
+  }
+
+  /** The face is set while the first clip is still being made. */
+  async playAll(clips: Clips): Promise<Spoken> {
+    const iterator = Symbol.iterator in clips
+      ? clips[Symbol.iterator]()
+      : clips[Symbol.asyncIterator]();
+    await this.loan.wear("speaking", this.options.signal);
+    while (true) {
+      const { done, value } = await this.loan.keepUp(Promise.resolve(iterator.next()));
+      if (done) return this.spoken;
+      await this.play(value.samples);
+    }
+  }
+}

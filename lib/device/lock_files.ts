@@ -1,0 +1,85 @@
+import { join } from "node:path";
+import { MolkitError } from "../system/errors.ts";
+import { fileError, openLockFile, readTextIfPresent } from "../system/files.ts";
+
+const NOTE_VERSION = 1;
+
+/**
+ * A file of the lock directory. It is opened at once, so that write permission can be given up,
+ * but a failure waits for its first use, so that a server can start regardless.
+ */
+export class EarlyFile implements Disposable {
+  readonly path: string;
+  #file?: Deno.FsFile;
+  #failure?: unknown;
+
+  constructor(directory: string, name: string) {
+    this.path = join(directory, name);
+    try {
+      this.#file = openLockFile(this.path);
+    } catch (error) {
+      this.#failure = error;
+    }
+  }
+
+  get file(): Deno.FsFile {
+    if (this.#file) return this.#file;
+    throw this.#failure;
+  }
+
+  [Symbol.dispose](): void {
+    this.#file?.close();
+    this.#file = undefined;
+    this.#failure = new MolkitError("closed", "The device has been closed");
+  }
+}
+
+/**
+ * What one process leaves for the next about a device. It only refines what the device or relay
+ * reports, so an unreadable note counts as an empty one. With no directory it lives in memory.
+ */
+export class Note<Content extends object> implements Disposable {
+  readonly #stored?: EarlyFile;
+  #inMemory: Partial<Content> = {};
+
+  constructor(directory: string | undefined, key: string) {
+    if (directory !== undefined) this.#stored = new EarlyFile(directory, `${key}.json`);
+  }
+
+  read(): Partial<Content> {
+    if (!this.#stored) return this.#inMemory;
+    const { path } = this.#stored;
+    // A writer that died before truncating leaves the end of an older note after the first line.
+    const [line = ""] = readTextIfPresent(path)?.split("\n", 1) ?? [];
+    let note: Partial<Content> & { version: number };
+    try {
+      note = { ...JSON.parse(line || "{}") };
+    } catch {
+      return {};
+    }
+    if (note.version > NOTE_VERSION) {
+      throw new MolkitError("newer_format", `${path} was written by a newer molty`, {
+        hint: "Upgrade, or delete that file",
+      });
+    }
+    return note.version === NOTE_VERSION ? note : {};
+  }
+
+  update(changes: Partial<Content>): void {
+    const note = { version: NOTE_VERSION, ...this.read(), ...changes };
+    if (!this.#stored) return void (this.#inMemory = note);
+    const { file, path } = this.#stored;
+    const bytes = new TextEncoder().encode(`${JSON.stringify(note)}\n`);
+    try {
+      file.seekSync(0, Deno.SeekMode.Start);
+      for (let done = 0; done < bytes.length;) done += file.writeSync(bytes.subarray(done));
+      file.truncateSync(bytes.length);
+    } catch (cause) {
+      throw fileError("write", path, cause);
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.#stored?.[Symbol.dispose]();
+  }
+}

@@ -1,0 +1,133 @@
+import type { Environment } from "../system/environment.ts";
+import { hasCode, MolkitError, usageError } from "../system/errors.ts";
+import { writePrivateFile } from "../system/files.ts";
+import type { Fetch } from "../system/http.ts";
+import { sleep } from "../system/time.ts";
+import { validate } from "../system/validate.ts";
+import type { PairArguments } from "./arguments.ts";
+import { isPassing, Refusal } from "./faults.ts";
+import { linkPath, lockDirectory, readLink, saveLink } from "./link.ts";
+import { Inbox } from "./relay/inbox.ts";
+import { relayRequest } from "./relay/relay_http.ts";
+import type { DeviceReply } from "./results.ts";
+import { pairSchema } from "./schemas.ts";
+import {
+  checkedDeviceId,
+  DEFAULT_RELAY,
+  relayBase,
+  type Selection,
+  withVariables,
+} from "./target.ts";
+
+const REQUEST_LIFE_MS = 120_000;
+const POLL_S = 20;
+const RETRY_MS = 250;
+
+/** Where to pair. */
+export interface PairOptions {
+  /** The device's id, and a relay other than the default. `env` fills in what is missing. */
+  selection: Selection;
+  /** Gives the home directory, `MOLTY_DEVICE` and `MOLTY_RELAY`. */
+  env: Environment;
+  /** Gives up. */
+  signal?: AbortSignal;
+  /** Sends the HTTP requests. */
+  fetch?: Fetch;
+}
+
+/** A finished pairing. The token is only in the saved file. */
+export interface Paired {
+  /** True. */
+  ok: boolean;
+  /** The device. */
+  device_id: string;
+  /** The path of `link.json`. */
+  saved: string;
+}
+
+/** A request that is on the device's screen. */
+export interface Pairing {
+  /** Four digits. The owner should approve only if the device shows the same. */
+  code: string;
+  /** Waits for the owner's tap, for up to two minutes, and saves the link. */
+  finish(signal?: AbortSignal): Promise<Paired>;
+}
+
+/** Asks a device's owner for access through the relay. */
+export async function startPairing(args: PairArguments, options: PairOptions): Promise<Pairing> {
+  const { env, fetch } = options;
+  const request = validate(pairSchema, args);
+  const { relay = DEFAULT_RELAY, device } = withVariables(options.selection, env);
+  const path = linkPath(env);
+  const saved = readLink(path);
+  const id = device ?? saved.device_id;
+  if (!id) {
+    throw usageError("Pairing needs the device's id", "Pass --device, as its console shows it");
+  }
+  const device_id = checkedDeviceId(id);
+  const base = relayBase(relay);
+  await checkWritable(path);
+
+  const ask = (body: object, wait_s: number, signal?: AbortSignal) =>
+    relayRequest({ base, fetch }, "/v1/pair", {
+      body: { device_id, ...body, wait_s },
+      holdMs: wait_s * 1000,
+      signal,
+    });
+  const first = await ask(request, 0, options.signal);
+  const expiry = Date.now() + REQUEST_LIFE_MS;
+  return {
+    code: String(first.code),
+    async finish(signal) {
+      const resume = () => ask({ pair_id: first.pair_id }, POLL_S, signal);
+      const token = await tokenFrom(first, resume, expiry, signal);
+      await saveLink(path, { relay: base, device_id, agent_token: token });
+      using inbox = await Inbox.open({ base, token, fetch }, device_id, lockDirectory(env));
+      // The earliest relay has no inbox, and the link is good without a mark.
+      await inbox.mark(signal).catch(() => {});
+      return { ok: true, device_id, saved: path };
+    },
+  };
+}
+
+/** Pairs in one call. `onCode` gets the digits to show to the owner. */
+export async function pairDevice(
+  args: PairArguments,
+  options: PairOptions & { onCode?: (code: string) => void },
+): Promise<Paired & { code: string }> {
+  const { code, finish } = await startPairing(args, options);
+  options.onCode?.(code);
+  return { ...await finish(options.signal), code };
+}
+
+/** The token is handed out once, so a disk that cannot take it must be found out first. */
+async function checkWritable(path: string): Promise<void> {
+  const trial = `${path}.${crypto.randomUUID().slice(0, 8)}`;
+  await writePrivateFile(trial, "\n");
+  await Deno.remove(trial);
+}
+
+async function tokenFrom(
+  first: DeviceReply,
+  resume: () => Promise<DeviceReply>,
+  expiry: number,
+  signal?: AbortSignal,
+): Promise<string> {
+  const hint = "Run molty pair again, with the link code that the console shows now";
+  for (let reply = first;;) {
+    if (typeof reply.agent_token === "string" && reply.agent_token) return reply.agent_token;
+    if (reply.status !== "pending") throw new MolkitError("bad_reply", "The relay gave no token");
+    if (Date.now() > expiry) {
+      throw new MolkitError("timeout", "Nobody answered on the device in two minutes", { hint });
+    }
+    if (reply !== first) await sleep(RETRY_MS, signal);
+    reply = await resume().catch((cause) => {
+      if (hasCode(cause, "not_found")) {
+        throw new MolkitError("not_found", "The relay no longer has the request", { cause, hint });
+      }
+      const isVerdict = cause instanceof Refusal && cause.status < 500;
+      if (signal?.aborted || isVerdict || !isPassing(cause)) throw cause;
+      return { status: "pending" };
+    });
+  }
+}

@@ -1,0 +1,112 @@
+import { hasCode } from "../../system/errors.ts";
+import { backoffMs, sleep } from "../../system/time.ts";
+import { isPassing, isRecord } from "../faults.ts";
+import { Note } from "../lock_files.ts";
+import type { DeviceEvent, DeviceReply } from "../results.ts";
+import { type RelayAccess, relayRequest } from "./relay_http.ts";
+
+const POLL_S = 25;
+/** Asking from beyond the newest event gives the newest id. */
+const FAR_FUTURE = 999_999_999;
+/** An empty answer that comes sooner than this was not held, and must not start a busy loop. */
+const SHORTEST_POLL_MS = 250;
+
+function numberOf(id: unknown): number | undefined {
+  const digits = /^e(\d+)$/.exec(String(id))?.[1];
+  return digits === undefined ? undefined : Number(digits);
+}
+
+function eventsIn({ events }: DeviceReply): DeviceEvent[] {
+  return Array.isArray(events) ? events.filter(isRecord) as DeviceEvent[] : [];
+}
+
+/**
+ * The relay's events, each once. The relay's own cursor cannot give that, since any reply may carry
+ * events and mark them read, even a reply that is lost. So our place is kept in a note.
+ */
+export class Inbox implements Disposable {
+  private constructor(
+    private readonly access: RelayAccess,
+    private readonly path: string,
+    private readonly note: Note<{ cursor: number }>,
+  ) {}
+
+  static async open(access: RelayAccess, deviceId: string, directory?: string): Promise<Inbox> {
+    // Each token has a place of its own.
+    const owner = new TextEncoder().encode(`${access.base} ${access.token}`);
+    const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", owner), 0, 6).toHex();
+    const note = new Note<{ cursor: number }>(directory, `${deviceId}-${hash}`);
+    return new Inbox(access, `/v1/devices/${deviceId}/events`, note);
+  }
+
+  /** Keeps the events attached to another request's reply unread, by starting before them. */
+  noticeAttached(reply: DeviceReply): void {
+    const first = eventsIn(reply).map(({ id }) => numberOf(id)).find((n) => n !== undefined);
+    try {
+      if (first !== undefined) this.#startAt(first - 1);
+    } catch { /* The command has run and must not look failed. Reading events reports this. */ }
+  }
+
+  /** Takes the relay's cursor for a token that has read nothing yet. */
+  async mark(signal?: AbortSignal): Promise<void> {
+    const reply = await relayRequest(this.access, `${this.path}?wait_s=0`, { signal });
+    this.noticeAttached(reply);
+    this.#startAt(numberOf(reply.next));
+  }
+
+  async *read(from: "unread" | "now", signal: AbortSignal): AsyncGenerator<DeviceEvent> {
+    const remember = (cursor?: number) => from === "unread" && this.note.update({ cursor });
+    let cursor = from === "now" ? FAR_FUTURE : this.note.read().cursor;
+    // The first poll is not held: it settles our place before there is anything to lose.
+    for (let waitS = 0;; waitS = POLL_S) {
+      const began = Date.now();
+      const reply = await this.#poll(cursor, waitS, signal);
+      const events = eventsIn(reply);
+      for (const event of events) {
+        const number = numberOf(event.id);
+        if (number !== undefined && cursor !== undefined && number <= cursor) continue;
+        signal.throwIfAborted();
+        cursor = number ?? cursor;
+        try {
+          yield event;
+        } finally {
+          remember(cursor);
+        }
+      }
+      // It moves back only when the relay has started numbering again.
+      const next = numberOf(reply.next) ?? cursor;
+      if (next !== cursor) remember(cursor = next);
+      if (waitS && !events.length && Date.now() - began < SHORTEST_POLL_MS) {
+        await sleep(SHORTEST_POLL_MS, signal);
+      }
+    }
+  }
+
+  [Symbol.dispose](): void {
+    this.note[Symbol.dispose]();
+  }
+
+  #startAt(cursor: number | undefined): void {
+    if (this.note.read().cursor === undefined) this.note.update({ cursor });
+  }
+
+  async #poll(
+    cursor: number | undefined,
+    waitS: number,
+    signal: AbortSignal,
+  ): Promise<DeviceReply> {
+    const since = cursor === undefined ? "" : `&since=e${cursor}`;
+    for (let failures = 0;; failures++) {
+      // Abandoned polls keep their slots until their deadline, but one that is not held needs none.
+      const hold = failures % 2 ? 0 : waitS;
+      try {
+        const path = `${this.path}?wait_s=${hold}${since}`;
+        return await relayRequest(this.access, path, { holdMs: hold * 1000, signal });
+      } catch (error) {
+        if (signal.aborted || !isPassing(error)) throw error;
+        const askedMs = hasCode(error, "rate_limited") && Number(error.details?.retry_after_ms);
+        await sleep(askedMs || backoffMs(failures, 1000, 30_000), signal);
+      }
+    }
+  }
+}

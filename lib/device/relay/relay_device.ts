@@ -1,0 +1,268 @@
+import { hasCode, MolkitError, usageError } from "../../system/errors.ts";
+import { validate } from "../../system/validate.ts";
+import type * as Arguments from "../arguments.ts";
+import type { CallOptions, Conversation, Device, JobOptions, RecordingOptions } from "../device.ts";
+import { directOnly, nothingToSay } from "../faults.ts";
+import { followLog } from "../follow_log.ts";
+import { Lifetime } from "../lifetime.ts";
+import type { DeviceOptions } from "../open.ts";
+import { displayable, FLUID_PAGE, pagesOf, showPages } from "../pages.ts";
+import { Queue } from "../queue.ts";
+import type * as Results from "../results.ts";
+import type { DeviceReply } from "../results.ts";
+import * as schemas from "../schemas.ts";
+import { checkedDeviceId, relayBase, type RelayTarget } from "../target.ts";
+import { RelayConversation, type RelayRig } from "./conversation.ts";
+import { DetachedSpeech } from "./detached_speech.ts";
+import { Inbox } from "./inbox.ts";
+import { RelayClient } from "./relay_client.ts";
+import { hear, isSilence, piecesOf, sayPieces, speechLimitMs } from "./relay_speech.ts";
+
+interface Paired extends RelayRig {
+  inbox: Inbox;
+  detached: DetachedSpeech;
+}
+
+function sayable(text: string): string[] {
+  const pieces = piecesOf(text);
+  if (pieces.length) return pieces;
+  throw nothingToSay();
+}
+
+/** A device behind its relay, over REST. */
+export class RelayDevice implements Device {
+  readonly transport = "relay";
+  readonly transcribes = true;
+
+  private constructor(private readonly base: string, private readonly paired?: Paired) {}
+
+  static async open(options: RelayTarget & DeviceOptions): Promise<RelayDevice> {
+    const { token, fetch } = options;
+    const base = relayBase(options.relay);
+    const id = options.deviceId && checkedDeviceId(options.deviceId);
+    if (!id || !token) return new RelayDevice(base);
+    if (!/^[!-~]+$/.test(token)) {
+      throw usageError("The relay's token has a character that no token has");
+    }
+    const inbox = await Inbox.open({ base, token, fetch }, id, options.lockDirectory);
+    const onReply = (reply: DeviceReply) => inbox.noticeAttached(reply);
+    const client = new RelayClient({ base, token, fetch, onReply }, id);
+    const lifetime = new Lifetime();
+    const detached = new DetachedSpeech(client, lifetime);
+    const rig = { client, inbox, lifetime, detached, queue: new Queue(), resting: "idle" };
+    return new RelayDevice(base, rig);
+  }
+
+  status({ signal }: CallOptions = {}): Promise<DeviceReply> {
+    return this.#command("status", undefined, signal);
+  }
+
+  /** Through the relay, creatures are the characters of the fluid. */
+  async creature(
+    args: Arguments.CreatureArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    const { name } = validate(schemas.creatureSchema, args);
+    return await this.#turn(async ({ client }) => {
+      if (name) await client.command("creature.select", { id: name }, signal);
+      const { current, creatures } = await client.command("creature.list", undefined, signal);
+      const available = Array.isArray(creatures) ? creatures.map(({ id }) => id) : [];
+      return { ok: true, current, available };
+    }, signal);
+  }
+
+  async mood(args: Arguments.MoodArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    const { mood, hold_s = 0 } = validate(schemas.moodSchema, args);
+    return await this.#turn(
+      ({ client }) =>
+        client.command("mood", { mood, hold_s }, signal).catch((error) => {
+          // The earliest relay refuses `hold_s`, and its firmware keeps every mood anyway.
+          if (hold_s || !hasCode(error, "invalid_args")) throw error;
+          return client.command("mood", { mood }, signal);
+        }),
+      signal,
+    );
+  }
+
+  async act(args: Arguments.ActArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    return await this.#command("act", validate(schemas.actSchema, args), signal);
+  }
+
+  async show(args: Arguments.ShowArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    const { text, wpm } = validate(schemas.showSchema, args);
+    return await this.#turn(
+      async ({ client }) =>
+        showPages(pagesOf(await displayable(text), FLUID_PAGE), wpm, {
+          start: (text) => client.command("show", { text, wpm }, signal),
+          readState: () => client.command("state", undefined, signal),
+        }, signal),
+      signal,
+    );
+  }
+
+  say(args: Arguments.SayArguments, options?: CallOptions): Promise<Results.Spoken>;
+  say(
+    args: Arguments.SayArguments,
+    options: JobOptions,
+  ): Promise<Results.Spoken | Results.JobTicket>;
+  async say(args: Arguments.SayArguments, { signal, detach }: JobOptions = {}): Promise<object> {
+    const { text, voice, in_reply_to } = validate(schemas.saySchema, args);
+    if (text === undefined) throw directOnly("Playing a WAV file");
+    const pieces = sayable(text);
+    const delivery = { voice, in_reply_to };
+    return await this.#turn<object>(
+      ({ client, detached }) =>
+        detach
+          ? detached.start(pieces, delivery, signal)
+          : sayPieces(client, pieces, delivery, signal),
+      signal,
+    );
+  }
+
+  listen(args?: Arguments.ListenArguments, options?: CallOptions): Promise<Results.Heard>;
+  listen(
+    args: Arguments.ListenArguments,
+    options: RecordingOptions,
+  ): Promise<Results.Heard | Results.JobTicket>;
+  async listen(
+    args: Arguments.ListenArguments = {},
+    options: RecordingOptions = {},
+  ): Promise<object> {
+    const { ms } = validate(schemas.listenSchema, args);
+    const { signal, detach, out, force } = options;
+    if (out !== undefined || force) throw directOnly("Saving a recording");
+    return await this.#turn(
+      async ({ client }) =>
+        detach
+          ? { job: await client.start("listen", { ms }, signal) }
+          : hear(client, { ms }, signal),
+      signal,
+    );
+  }
+
+  async talk(args: Arguments.TalkArguments, { signal }: CallOptions = {}): Promise<Results.Talked> {
+    const { say, listen, listen_ms, ...delivery } = validate(schemas.talkSchema, args);
+    const body = listen ? { listen_ms } : { listen };
+    const result = await this.#speakInto("talk", body, say, delivery, signal);
+    return listen ? { ...result, silent: isSilence(result.heard) } : result;
+  }
+
+  async ask(args: Arguments.AskArguments, { signal }: CallOptions = {}): Promise<Results.Answered> {
+    const { say, voice, ...choices } = validate(schemas.askSchema, args);
+    const result = await this.#speakInto("ask", choices, say, { voice }, signal);
+    return { answer: null, index: null, ...result };
+  }
+
+  async quick(args: Arguments.QuickArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    return await this.#command("quick", validate(schemas.quickSchema, args), signal);
+  }
+
+  async wait(args: Arguments.WaitArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
+    const { job, timeout_s } = validate(schemas.waitSchema, args);
+    return await this.#rig.detached.wait(job, timeout_s, signal);
+  }
+
+  async volume(
+    args: Arguments.VolumeArguments,
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    return await this.#command("volume", validate(schemas.volumeSchema, args), signal);
+  }
+
+  imu({ signal }: CallOptions = {}): Promise<DeviceReply> {
+    return this.#command("imu", undefined, signal);
+  }
+
+  async state(
+    args: Arguments.StateArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    // Always wrapped: the relay would take a patch's own `state` key for the wrapper.
+    const { state } = validate(schemas.stateSchema, args);
+    return await this.#command("state", state && { state }, signal);
+  }
+
+  async diag(
+    args: Arguments.DiagArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<DeviceReply> {
+    return await this.#command("diag", validate(schemas.diagSchema, args), signal);
+  }
+
+  async log(
+    args: Arguments.LogArguments = {},
+    { signal }: CallOptions = {},
+  ): Promise<Results.LogPage> {
+    const { next, text } = await this.#command("log", validate(schemas.logSchema, args), signal);
+    return { next: Number(next), text: String(text ?? "") };
+  }
+
+  async *followLog(
+    args: Arguments.LogArguments = {},
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<Results.LogPage> {
+    const { since, max } = validate(schemas.logSchema, args);
+    using scope = this.#rig.lifetime.scope(signal);
+    yield* followLog((since) => this.log({ since, max }, scope), since, scope.signal);
+  }
+
+  async *events(
+    args: Arguments.EventsArguments = {},
+    { signal }: CallOptions = {},
+  ): AsyncGenerator<Results.DeviceEvent> {
+    let { n: wanted, from } = validate(schemas.eventsSchema, args);
+    using scope = this.#rig.lifetime.scope(signal);
+    for await (const event of this.#rig.inbox.read(from, scope.signal)) {
+      yield event;
+      if (--wanted === 0) return;
+    }
+  }
+
+  converse(): Conversation {
+    return new RelayConversation(this.#rig);
+  }
+
+  async settled({ signal }: CallOptions = {}): Promise<void> {
+    await this.paired?.lifetime.settled(signal);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.paired?.lifetime.end();
+    await this.paired?.queue.drained();
+    this.paired?.inbox[Symbol.dispose]();
+  }
+
+  get #rig(): Paired {
+    if (this.paired) return this.paired;
+    throw new MolkitError("not_paired", `There is no device id and token for ${this.base}`, {
+      hint:
+        "Run molty pair, or pass --device and --token. A saved token goes only to its own relay",
+    });
+  }
+
+  async #turn<T>(work: (rig: Paired) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return await this.#rig.queue.run(() => work(this.#rig), signal);
+  }
+
+  #command(name: string, args: object | undefined, signal?: AbortSignal): Promise<DeviceReply> {
+    return this.#turn(({ client }) => client.command(name, args, signal), signal);
+  }
+
+  /** A route that speaks first. Of a long text it gets the end, after the rest has been said. */
+  #speakInto(
+    route: "talk" | "ask",
+    body: object,
+    text: string | undefined,
+    { voice, in_reply_to }: { voice?: string; in_reply_to?: string },
+    signal?: AbortSignal,
+  ): Promise<DeviceReply> {
+    const opening = text === undefined ? [] : sayable(text);
+    const say = opening.pop();
+    return this.#turn(async ({ client }) => {
+      const { text: said } = await sayPieces(client, opening, { voice, in_reply_to }, signal);
+      const whole = { ...body, say, voice, in_reply_to: said ? undefined : in_reply_to };
+      const result = await client.route(route, whole, speechLimitMs(say) + 120_000, signal);
+      return said ? { ...result, said: `${said} ${result.said}` } : result;
+    }, signal);
+  }
+}

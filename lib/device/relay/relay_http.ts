@@ -1,0 +1,76 @@
+import { exchange, type Fetch, jsonOf } from "../../system/http.ts";
+import { excerpt } from "../../system/text.ts";
+import { codeOr, isRecord, Refusal } from "../faults.ts";
+import type { DeviceReply } from "../results.ts";
+
+/** The relay itself waits 6 s for the device. */
+const REQUEST_MS = 8000;
+/** A full page of events, or of log with its escapes, passes the 64 KiB that commands need. */
+const MAX_REPLY_BYTES = 2 ** 20;
+
+const HINTS: Record<string, string> = {
+  unauthorized: "The token is wrong or has been revoked. Run molty pair again",
+  device_offline: "The device is not connected to the relay. Check its power and Wi-Fi",
+  device_timeout: "The command may have run, so it was not sent again",
+  audio_busy: "The device is speaking or listening. Try again when it has finished",
+  bad_link_code: "Read the code from the device's console again: it changes every 15 minutes",
+  rejected: "The request was declined on the device",
+  pair_busy: "Another pairing request is on the device's screen. Answer it, or wait two minutes",
+};
+
+export interface RelayRequest {
+  /** Makes it a POST, which is never sent twice. */
+  body?: object;
+  /** How long the relay has been asked to hold the request. */
+  holdMs?: number;
+  signal?: AbortSignal;
+}
+
+export interface RelayAccess {
+  base: string;
+  token?: string;
+  fetch?: Fetch;
+  /** Hears every reply, since any of them, an error too, may carry events. */
+  onReply?: (reply: DeviceReply) => void;
+}
+
+/** Gives the body of a successful reply, and throws the relay's own code for any other. */
+export async function relayRequest(
+  { base, token, fetch, onReply }: RelayAccess,
+  path: string,
+  { body, holdMs = 0, signal }: RelayRequest,
+): Promise<DeviceReply> {
+  const reply = await exchange(base + path, {
+    method: body ? "POST" : "GET",
+    headers: {
+      ...token && { authorization: `Bearer ${token}` },
+      ...body && { "content-type": "application/json" },
+    },
+    body: body && JSON.stringify(body),
+    timeoutMs: holdMs + REQUEST_MS,
+    maxBytes: MAX_REPLY_BYTES,
+    signal,
+    fetch,
+  });
+  const { status } = reply;
+  const parsed = jsonOf(reply);
+  const answer = isRecord(parsed) ? parsed : undefined;
+  if (answer) onReply?.(answer);
+  if (answer && status < 300 && answer.ok !== false) return answer;
+
+  const { error, message, job, retry_after_ms } = answer ?? {};
+  const isUnauthorized = status === 401 || [error, answer?.code].some((it) => `${it}` === "4401");
+  const isRedirect = status >= 300 && status < 400;
+  const fallback = isUnauthorized ? "unauthorized" : isRedirect ? "redirect" : "relay_error";
+  const code = codeOr(fallback, error);
+  const said = isRedirect
+    ? "a redirect, which is never followed"
+    : error === undefined
+    ? new TextDecoder().decode(reply.bytes)
+    : [error, message].filter(Boolean).join(": ");
+  const why = excerpt(token ? said.replaceAll(token, "[token]") : said, 300);
+  throw new Refusal(status, code, `The relay answered HTTP ${status}${why && `: ${why}`}`, {
+    hint: HINTS[code],
+    details: { job, retry_after_ms },
+  });
+}

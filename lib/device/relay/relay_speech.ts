@@ -1,0 +1,91 @@
+/** Speech and listening by the relay, which has its own engines and its own limits. */
+
+import { speakableText } from "../../speech/sentences.ts";
+import { hasCode } from "../../system/errors.ts";
+import { sleep } from "../../system/time.ts";
+import type { DeviceReply, Heard, Spoken } from "../results.ts";
+import { AUDIO_JOB_MS, type RelayClient } from "./relay_client.ts";
+
+const MAX_SAY_BYTES = 4096;
+/** A slow voice, for the deadline of a long text. */
+const MS_PER_CHARACTER = 150;
+const LONGEST_LISTEN_MS = 300_000;
+const BUSY_RETRY_MS = 500;
+
+/** Where to cut, best first: after a sentence, between words, anywhere but inside an escape. */
+const CUTS = [/^.{1000,}(?:[.!?]["')]?\s|[。！？\n])/su, /^.{500,}\s/su, /^.*[^\\]/su, /^.+/su];
+
+export interface Delivery {
+  voice?: string;
+  in_reply_to?: string;
+}
+
+/** What to send for a text, in pieces that the relay accepts. None if it has nothing to say. */
+export function piecesOf(text: string): string[] {
+  return splitPlain(speakableText(text));
+}
+
+/** Brackets are escaped, or the relay would take them for cues and drop what they hold. */
+export function splitPlain(plain: string): string[] {
+  const pieces: string[] = [];
+  const room = new Uint8Array(MAX_SAY_BYTES);
+  for (let rest = plain.replace(/\\*([[\]])/g, "\\$1").trim(); rest;) {
+    const fits = rest.slice(0, new TextEncoder().encodeInto(rest, room).read);
+    const piece = fits === rest
+      ? rest
+      : CUTS.values().map((cut) => cut.exec(fits)).find(Boolean)![0];
+    pieces.push(piece.trimEnd());
+    rest = rest.slice(piece.length).trimStart();
+  }
+  return pieces;
+}
+
+export function speechLimitMs(text = ""): number {
+  return AUDIO_JOB_MS + text.length * MS_PER_CHARACTER;
+}
+
+/** Says the pieces in turn. With `earlier`, they continue speech that has already been heard. */
+export async function sayPieces(
+  client: RelayClient,
+  pieces: string[],
+  { voice, in_reply_to }: Delivery,
+  signal?: AbortSignal,
+  earlier?: Spoken,
+): Promise<Spoken> {
+  let spoken = earlier;
+  for (const text of pieces) {
+    // A turn is answered once.
+    const args = { text, voice, in_reply_to: spoken ? undefined : in_reply_to };
+    const say = () => client.run("say", args, speechLimitMs(text), signal);
+    const part = await (spoken ? whenFree(say, signal) : say()) as unknown as Spoken;
+    spoken = spoken
+      ? { ...spoken, ms: spoken.ms + part.ms, text: `${spoken.text} ${part.text}` }
+      : part;
+  }
+  return spoken ?? { ms: 0 };
+}
+
+/** Waits out other audio. A command refused as `audio_busy` has not run, so this is no replay. */
+export async function whenFree<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  for (const giveUp = Date.now() + AUDIO_JOB_MS;; await sleep(BUSY_RETRY_MS, signal)) {
+    try {
+      return await work();
+    } catch (error) {
+      if (!hasCode(error, "audio_busy") || Date.now() > giveUp) throw error;
+    }
+  }
+}
+
+export async function hear(
+  client: RelayClient,
+  args: { ms?: number; end_silence_ms?: number; no_speech_ms?: number },
+  signal?: AbortSignal,
+): Promise<Heard> {
+  const limitMs = AUDIO_JOB_MS + (args.ms === 0 ? LONGEST_LISTEN_MS : 0);
+  const result = await client.run("listen", args, limitMs, signal);
+  return { ...result, silent: isSilence(result.text) } as Heard;
+}
+
+export function isSilence(transcript: DeviceReply[string]): boolean {
+  return typeof transcript !== "string" || transcript.trim() === "";
+}
