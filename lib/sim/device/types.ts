@@ -1,0 +1,159 @@
+import type { ListenAddress } from "../../system/listen.ts";
+
+/** A firmware generation. `fluid` is the newest, `fluid-3`. */
+export type SimFirmware = "fluid" | "fluid-1" | "fluid-2" | "fluid-3" | "legacy";
+
+/** What to simulate, and where. */
+export interface DeviceSimOptions extends ListenAddress {
+  /** Default `fluid`. */
+  firmware?: SimFirmware;
+  /** False for a board with no speaker or microphone. */
+  audio?: boolean;
+  /** False for a board with no motion sensor. */
+  imu?: boolean;
+  /**
+   * Multiplies the time that playing and recording take: 1 (the default) is real time and 0 is at
+   * once. The microphone socket runs at most 50 times faster than life. Moods and the reader keep
+   * real time; move them with `advance`.
+   */
+  timeScale?: number;
+}
+
+/** A question that covers the screen until it is tapped. */
+export type SimPrompt =
+  | { kind: "pair"; agentName: string; code: string }
+  | { kind: "ask"; title: string; options: { label: string; color?: string }[] };
+
+/** What a person looking at the device sees. */
+export interface SimScreen {
+  /** `fluid`, or the legacy creature. */
+  creature: string;
+  /** `creature`, `text` or a decorative state. */
+  state: string;
+  /** The mood, which waits beneath any text. On legacy firmware it is told from the colours. */
+  mood: string;
+  /** The loaded text, as far as the device kept it. */
+  text: string;
+  /** The word being read, as drawn: in capitals, with `█` for each byte that the font lacks. */
+  word: string;
+  /** Its position, from 0. */
+  wordIndex: number;
+  /** How many words the reader holds. */
+  wordCount: number;
+  /** The reader's pace. */
+  wpm: number;
+  /** The gesture being performed, or an empty string. */
+  act: string;
+  /** The question on top, if any. */
+  prompt?: SimPrompt;
+}
+
+/** A sound that the speaker played. */
+export interface SimClip {
+  /** Mono samples, as the firmware read them. */
+  samples: Int16Array;
+  /** Samples per second. */
+  rate: number;
+  /** Its length at real speed. */
+  durationMs: number;
+  /** When its first sample sounded, by `performance.now()`. */
+  startedAt: number;
+  /** When its last sample sounds, by the same clock, with `timeScale` applied. */
+  endsAt: number;
+  /** The mood on screen as it started. */
+  mood: string;
+  /** The speaker's level, 0 to 21. */
+  volume: number;
+}
+
+/** A request that a simulator received. */
+export interface SimRequest {
+  /** Such as `POST`. */
+  method: string;
+  /** Without the query. */
+  path: string;
+  /** The query's parameters. */
+  query: Record<string, string>;
+  /** With names in lower case. */
+  headers: Record<string, string>;
+  /** The body as text, once the server has read it. Empty for audio. */
+  body: string;
+  /** When it arrived, by `performance.now()`. */
+  at: number;
+}
+
+/** Something to go wrong with the coming requests. */
+export interface SimFault {
+  /** Text within `METHOD /path`, or a test, which may read the body. Default: every request. */
+  match?: string | ((request: SimRequest) => boolean);
+  /**
+   * `drop_before` cuts the connection and does nothing. `drop_during` cuts it once the request has
+   * begun to take effect, and `drop_after` in place of the reply. `hang` never answers. An object
+   * is sent as the reply instead of acting: a string body as it is, any other as JSON.
+   */
+  effect:
+    | "drop_before"
+    | "drop_during"
+    | "drop_after"
+    | "hang"
+    | { status?: number; headers?: Record<string, string>; body?: unknown };
+  /** How many matching requests to let through first. Default 0. */
+  skip?: number;
+  /** How many to hit. Default 1; `Infinity` lasts until the fault is disposed of. */
+  times?: number;
+}
+
+/** The network side of a simulator. */
+export interface SimEndpoint extends AsyncDisposable {
+  /** Its origin, such as `http://127.0.0.1:8080`. */
+  readonly url: string;
+  /** The latest 10,000 requests, oldest first. Set its length to 0 to start a count. */
+  readonly requests: SimRequest[];
+  /** Arms a fault. Disposing of the result disarms it. */
+  inject(fault: SimFault): Disposable;
+  /** Cuts every open connection, WebSockets included. */
+  dropConnections(): void;
+  /** Cuts every connection and refuses new ones. State is kept. */
+  goDown(): Promise<void>;
+  /** Listens again, on the same port. */
+  comeBack(): Promise<void>;
+}
+
+/** A simulated Molty. Its `url` is the device's address, and in a browser the virtual Molty. */
+export interface DeviceSim extends SimEndpoint {
+  /** What the screen shows. Looking draws the next frame, so a patch just sent is there. */
+  readonly screen: SimScreen;
+  /** The latest 10,000 screens, one for each change. */
+  readonly screens: SimScreen[];
+  /** The latest half hour of sound, oldest first. */
+  readonly clips: SimClip[];
+  /** The speaker's level, 0 to 21. */
+  readonly volume: number;
+  /** Whether anything is recording. */
+  readonly microphoneOpen: boolean;
+  /** How many times it has started. */
+  readonly bootCount: number;
+  /** How many browsers have the virtual Molty open and awake, so that sound is heard. */
+  readonly viewers: number;
+  /** Calls `listener` as each clip is handed to the speaker, until disposed of. */
+  onClip(listener: (clip: SimClip) => void): Disposable;
+  /** Calls `listener` when the screen changes, until disposed of. */
+  onScreen(listener: (screen: SimScreen) => void): Disposable;
+  /**
+   * Speaks into the microphone: mono samples at `rate` (default 16,000), or a plain 16-bit mono
+   * WAV. The speaker waits until the microphone is open, and says one utterance each time it
+   * opens (a further one after 3 s of quiet). Resolves with the `performance.now()` at which the
+   * last sample was captured, or the microphone closed on it.
+   */
+  feedMicrophone(audio: Int16Array | Uint8Array, rate?: number): Promise<number>;
+  /** Shakes it: the IMU swings, the log says so, and a linked relay starts a turn. */
+  shake(): void;
+  /** Taps the screen, at a position from 0 to 1. Only a relay learns of it. */
+  tap(x?: number, y?: number): void;
+  /** Adds a line to the device's log. */
+  log(message: string): void;
+  /** Moves the device's clock on, for moods, the reader and a relay's deadlines. */
+  advance(ms: number): void;
+  /** Restarts it at once: connections are cut, and all but stored settings is forgotten. */
+  reboot(): void;
+}

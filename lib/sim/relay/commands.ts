@@ -1,0 +1,122 @@
+/** The commands of `POST /v1/devices/<id>/cmd`. */
+
+import { type Fields, isObject } from "../device/creature.ts";
+import { fromByteString } from "../device/reader.ts";
+import { BOARD_ID, capabilities, diagnostics, firmwareName, RSSI } from "../device/reports.ts";
+import * as accepts from "./arguments.ts";
+import { int, object } from "./arguments.ts";
+import { type Conversation, VOICE_NAME } from "./conversation.ts";
+import { checked, Failure } from "./failure.ts";
+import type { Agent } from "./inbox.ts";
+import type { Room } from "./room.ts";
+
+export interface Caller {
+  room: Room;
+  conversation: Conversation;
+  agent: Agent;
+}
+
+type Command = (args: Fields, caller: Caller) => Fields;
+
+const MAX_PATCH_LENGTH = 8192;
+
+function stateOf({ board }: Room): Fields {
+  return JSON.parse(fromByteString(JSON.stringify(board.creatures.state())));
+}
+
+function patch({ board }: Room, fields: Fields): Fields {
+  if (board.creatures.patch(fields)) return {};
+  throw new Failure("device_error", "the device refused the patch");
+}
+
+/** What the earliest relay had. */
+export const FIRST_COMMANDS: Record<string, Command> = {
+  status(args, { room }) {
+    checked(accepts.NONE, args);
+    const { board, deviceId, connectedSince, inbox } = room;
+    const fw = firmwareName(board);
+    const relay = {
+      ...{ device_id: deviceId, online: true, fw, board: BOARD_ID, caps: capabilities(board) },
+      ...{ connected_since: connectedSince, voice: VOICE_NAME, webhook: null },
+      events: { latest: `e${inbox.newest}` },
+    };
+    return { ...stateOf(room), fw, uptime: Math.floor(board.uptimeMs / 1000), rssi: RSSI, relay };
+  },
+
+  state(args, { room }) {
+    const fields = Object.keys(args).join() === "state" ? args.state : args;
+    if (!isObject(fields) || JSON.stringify(fields).length > MAX_PATCH_LENGTH) {
+      throw new Failure(
+        "invalid_args",
+        `state must be an object of up to ${MAX_PATCH_LENGTH} characters`,
+      );
+    }
+    patch(room, fields);
+    return stateOf(room);
+  },
+
+  mood(args, { room, conversation }) {
+    const mood = checked(accepts.MOOD, args);
+    conversation.refuseWhilePersonTalks();
+    return patch(room, { state: "creature", ...mood });
+  },
+
+  show(args, { room, conversation }) {
+    const words = checked(accepts.SHOW, args);
+    conversation.refuseWhilePersonTalks();
+    return patch(room, { state: "text", ...words });
+  },
+
+  say: (args, { conversation, agent }) => ({
+    job: conversation.say(agent, checked(accepts.SAY, args)).id,
+  }),
+
+  listen: (args, { conversation, agent }) => ({
+    job: conversation.listen(agent, checked(accepts.LISTEN, args)).id,
+  }),
+
+  volume(args, { room }) {
+    const { volume } = checked(object({ volume: int(0, 21) }), args);
+    room.require("say");
+    room.board.speaker.volume = volume;
+    return {};
+  },
+
+  imu(args, { room }) {
+    checked(accepts.NONE, args);
+    room.require("imu");
+    return { ...room.board.motion(), ms: room.board.uptimeMs };
+  },
+};
+
+export const COMMANDS: Record<string, Command> = {
+  ...FIRST_COMMANDS,
+
+  diag(args, { room }) {
+    const { timeline } = checked(object({ timeline: int(0, 180).default(0) }), args);
+    return diagnostics(room.board, timeline);
+  },
+
+  log(args, { room: { board: { log } } }) {
+    const { since, max } = checked(
+      object({ since: int(0, 2 ** 32).default(0), max: int(1024, 32_768).default(12_288) }),
+      args,
+    );
+    return { next: log.nextSeq, text: log.read(since, max) };
+  },
+
+  act(args, { room }) {
+    const { action } = checked(accepts.ACT, args);
+    room.require("act");
+    patch(room, { act: action });
+    return { action };
+  },
+
+  quick: (args, { conversation, agent }) => conversation.quick(agent, checked(accepts.QUICK, args)),
+
+  gestures(args, { room: { board: { stored } } }) {
+    const { bindings } = checked(accepts.GESTURES, args);
+    stored.gestures = { ...stored.gestures as Fields, ...bindings };
+    return { bindings: stored.gestures };
+  },
+};

@@ -1,0 +1,245 @@
+import type * as z from "zod";
+import type { Gesture } from "../device/board.ts";
+import type { Fields } from "../device/creature.ts";
+import { capabilities } from "../device/reports.ts";
+import type { ASK, Hearing, QUICK, SAY, TALK } from "./arguments.ts";
+import { parseScript } from "./cues.ts";
+import { Failure } from "./failure.ts";
+import { randomId } from "./ids.ts";
+import type { Agent } from "./inbox.ts";
+import type { Job } from "./jobs.ts";
+import type { Room } from "./room.ts";
+
+const CLAIM_MS = 60_000;
+/** How long a `talk` result waits for its agent before it goes to the inbox instead. */
+const COLLECT_MS = 5000;
+const QUICK_PHRASES = new Map(Object.entries({
+  hmm: "Hmm.",
+  let_me_think: "Let me think.",
+  one_sec: "One sec.",
+  let_me_see: "Let me see.",
+  good_question: "Good question.",
+  on_it: "On it.",
+  checking: "Checking.",
+}));
+export const VOICE_NAME = "sim";
+
+/** Something that the person said, which one agent may answer. */
+interface Turn {
+  owner?: Agent;
+  claimedAt: number;
+  filler?: string;
+  fillerAlarm?: Disposable;
+}
+
+/** The relay's audio jobs, and the turns that tie them to what the person says. */
+export class Conversation {
+  /** Choices that a test tapped before there was a question. */
+  readonly earlyAnswers: (number | string)[] = [];
+  #room: Room;
+  #turns = new Map<string, Turn>();
+  #personTalking = false;
+
+  constructor(room: Room) {
+    this.#room = room;
+    room.board.gestured.add((gesture) => this.#sense(gesture));
+  }
+
+  refuseWhilePersonTalks(): void {
+    if (this.#personTalking) throw new Failure("human_speaking");
+  }
+
+  say(agent: Agent, { text, voice, in_reply_to }: z.output<typeof SAY>): Job {
+    const script = parseScript(text);
+    return this.#start("say", agent, ["say"], in_reply_to, async (signal) => {
+      const about = { kind: "say", voice, inReplyTo: in_reply_to };
+      return {
+        ms: await this.#room.voice.speak(script, about, signal),
+        text: script.text,
+        timings: {},
+      };
+    });
+  }
+
+  listen(agent: Agent, options: Hearing): Job {
+    const hearing = this.#hearing(options);
+    return this.#start(
+      "listen",
+      agent,
+      ["listen"],
+      undefined,
+      (signal) => this.#room.voice.listen(hearing, signal),
+    );
+  }
+
+  quick(agent: Agent, { id, in_reply_to, force }: z.output<typeof QUICK>): Fields {
+    const text = agent.phrases.find((phrase) => phrase.id === id)?.text ?? QUICK_PHRASES.get(id);
+    if (!text) throw new Failure("invalid_args", `no phrase is named ${id}`);
+    const filler = this.#turns.get(in_reply_to ?? "")?.filler;
+    if (filler && !force) return { skipped: "filled", filler };
+    const job = this.#start(
+      "quick",
+      agent,
+      ["say"],
+      in_reply_to,
+      (signal) => this.#prelude("quick", text, signal, in_reply_to),
+    );
+    return { job: job.id, phrase: id, text, cached: true };
+  }
+
+  talk(agent: Agent, args: z.output<typeof TALK>): Job {
+    const { say, listen = true, voice, in_reply_to: inReplyTo } = args;
+    const { voice: speech, board } = this.#room;
+    const script = say === undefined ? undefined : parseScript(say);
+    const hearing = this.#hearing({ ...args, ms: args.listen_ms });
+    return this.#start(
+      "talk",
+      agent,
+      [listen ? "listen" : "say"],
+      inReplyTo,
+      async (signal, job) => {
+        const ms = script
+          ? await speech.speak(script, { kind: "talk", voice, inReplyTo }, signal)
+          : 0;
+        if (!listen) return { said: script?.text, reason: "spoken", ms, timings: {} };
+        const result = await speech.listen(hearing, signal);
+        board.clock.after(
+          COLLECT_MS,
+          () => job.collected || this.#announce(newTurnId(), result, "talk"),
+        );
+        const { text: heard, speech_ms: _, ...measures } = result;
+        return { said: script?.text, heard, ...measures, ms };
+      },
+    );
+  }
+
+  ask(agent: Agent, { options, say, voice, title, timeout_s }: z.output<typeof ASK>): Job {
+    const { board, inbox, voice: speech } = this.#room;
+    const script = say === undefined ? undefined : parseScript(say);
+    return this.#start(
+      "ask",
+      agent,
+      script ? ["ask", "say"] : ["ask"],
+      undefined,
+      async (signal, job) => {
+        const startedAt = performance.now();
+        using prompt = board.ask({ kind: "ask", title: title ?? script?.text ?? "", options });
+        if (this.earlyAnswers.length) this.answer(this.earlyAnswers.shift()!);
+        if (script) await speech.speak(script, { kind: "ask", voice }, signal);
+        const index = await board.clock.within(timeout_s * 1000, prompt.chosen, signal)
+          .catch(() => undefined) ?? null;
+        const label = index === null ? null : options[index]!.label;
+        const reason = index !== null ? undefined : signal.aborted ? "offline" : "timeout";
+        inbox.add("answer", { job: job.id, index, label, reason });
+        const ms = Math.round(performance.now() - startedAt);
+        return { answer: label, index, reason, said: script?.text, ms, timings: {} };
+      },
+    );
+  }
+
+  answer(choice: number | string): void {
+    const { board } = this.#room;
+    if (board.prompt?.kind !== "ask") return void this.earlyAnswers.push(choice);
+    board.choose(
+      board.prompt.options.findIndex(({ label }, at) => choice === label || choice === at),
+    );
+  }
+
+  #start(
+    kind: string,
+    agent: Agent,
+    needs: string[],
+    turnId: string | undefined,
+    work: (signal: AbortSignal, job: Job) => Promise<Fields>,
+  ): Job {
+    const room = this.#room;
+    const now = room.board.clock.now();
+    for (const capability of needs) room.require(capability);
+    this.refuseWhilePersonTalks();
+    if (room.doNotDisturb && turnId === undefined) throw new Failure("do_not_disturb");
+    const turn = this.#turns.get(turnId ?? "");
+    if (turn?.owner && turn.owner !== agent && now - turn.claimedAt < CLAIM_MS) {
+      throw new Failure("turn_claimed");
+    }
+    const job = room.jobs.start(kind, work);
+    if (turn && turn.owner !== agent) Object.assign(turn, { owner: agent, claimedAt: now });
+    for (const { fillerAlarm } of this.#turns.values()) fillerAlarm?.[Symbol.dispose]();
+    return job;
+  }
+
+  #hearing(options: Hearing): Hearing {
+    if (this.#room.has("listen_window")) return options;
+    const { ms = 10_000 } = options;
+    if (ms < 1 || ms > 10_000) {
+      throw new Failure("invalid_args", "ms must be 1..10000 on this firmware");
+    }
+    return { ...options, ms };
+  }
+
+  async #prelude(
+    kind: string,
+    text: string,
+    signal: AbortSignal,
+    inReplyTo?: string,
+  ): Promise<Fields> {
+    const { voice, board } = this.#room;
+    const ms = await voice.speak(parseScript(text), { kind, inReplyTo }, signal);
+    board.creatures.patch({ mood: "thinking" });
+    return { ms, text, timings: {} };
+  }
+
+  #sense({ type, data }: Gesture): void {
+    const { board, inbox, jobs, online } = this.#room;
+    if (!online) return;
+    const input = "id" in data ? `button_${data.id}` : type;
+    const shakeBinding = board.stored.shake_talk ? "talk" : "event";
+    const binding = type === "shake" ? shakeBinding : (board.stored.gestures as Fields)[input];
+    const free = this.#room.has("shake_talk") && !jobs.busy && !board.microphone.isOpen &&
+      !board.prompt;
+    if (binding === "stop") jobs.failAll("interrupted");
+    else if (binding === "talk" && free) this.#beginTurn(type === "shake" ? data : { input });
+    else if (binding !== "none") inbox.admit(type, data);
+  }
+
+  #beginTurn(data: Fields): void {
+    const { inbox, jobs, voice } = this.#room;
+    const turn_id = newTurnId();
+    let result: (Fields & { text: string }) | undefined;
+    this.#personTalking = true;
+    inbox.admit("shake", { ...data, listening: true, turn_id });
+    jobs.start("listen", async (signal) => result = await voice.listen({}, signal)).ended.then(
+      () => {
+        this.#personTalking = false;
+        if (result) this.#announce(turn_id, result, "shake");
+      },
+    );
+  }
+
+  /** Tells the agents what the person said, and covers for them if none answers soon. */
+  #announce(turn_id: string, result: Fields & { text: string }, trigger: string): void {
+    const { board, inbox, jobs } = this.#room;
+    const { text, reason, speech_ms: speech, timings } = result;
+    if (!text) return;
+    const turn: Turn = { claimedAt: 0 };
+    const filler_in_ms = Number(board.stored.filler_ms) || undefined;
+    this.#turns.set(turn_id, turn);
+    board.clock.after(CLAIM_MS * 15, () => this.#turns.delete(turn_id));
+    if (filler_in_ms) {
+      turn.fillerAlarm = board.clock.after(filler_in_ms, () => {
+        if (jobs.busy || !this.#room.online) return;
+        turn.filler = "hmm";
+        jobs.start(
+          "filler",
+          (signal) => this.#prelude("filler", QUICK_PHRASES.get("hmm")!, signal, turn_id),
+        );
+      });
+    }
+    const device = { caps: capabilities(board), mood: board.draw().mood, voice: VOICE_NAME };
+    const ms = { speech, stt: (timings as Fields).stt_ms };
+    inbox.add("utterance", { turn_id, text, reason, ms, trigger, device, filler_in_ms });
+  }
+}
+
+function newTurnId(): string {
+  return `t_${randomId(9)}`;
+}

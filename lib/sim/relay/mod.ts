@@ -1,0 +1,100 @@
+/**
+ * A simulated Molty relay, with a simulated device linked to it.
+ *
+ * @module
+ */
+
+import { usageError } from "../../system/errors.ts";
+import { SimServer } from "../device/server.ts";
+import { startDevice } from "../device/start.ts";
+import { Conversation } from "./conversation.ts";
+import { APPROVE, REJECT } from "./pairing.ts";
+import { Room } from "./room.ts";
+import { Routes } from "./routes.ts";
+import type { RelaySim, RelaySimOptions, SimLink } from "./types.ts";
+
+export type * from "./types.ts";
+
+/**
+ * Starts a simulated relay and its device, on loopback unless told otherwise.
+ *
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { startRelaySim } from "@molkit/molkit/sim";
+ *
+ * await using sim = await startRelaySim({ timeScale: 0 });
+ * const { relay, device_id, agent_token } = sim.link;
+ * sim.personSays("Fine, thanks");
+ * const reply = await fetch(`${relay}/v1/devices/${device_id}/talk`, {
+ *   method: "POST",
+ *   headers: { authorization: `Bearer ${agent_token}` },
+ *   body: JSON.stringify({ say: "How are you?" }),
+ * });
+ * assert.equal((await reply.json()).result.heard, "Fine, thanks");
+ * ```
+ */
+export async function startRelaySim(options: RelaySimOptions = {}): Promise<RelaySim> {
+  if (options.device?.firmware === "legacy") {
+    throw usageError("Legacy firmware cannot link to a relay", "Choose fluid firmware");
+  }
+  await using parts = new AsyncDisposableStack();
+  const [device, board] = await startDevice({ timeScale: options.timeScale, ...options.device });
+  parts.use(device);
+  const room = new Room(board, options);
+  const conversation = new Conversation(room);
+  const routes = new Routes(room, conversation);
+  const { hostname, port } = options;
+  const server = new SimServer({ hostname, port, handle: (request) => routes.handle(request) });
+  parts.defer(() => server.close());
+  parts.use(room);
+  await server.listen();
+  const running = parts.move();
+
+  const { deviceId: device_id, inbox, pairing, voice } = room;
+  board.link = () => ({
+    device_id,
+    link_code: pairing.linkCode,
+    relay_url: server.url.replace("http", "ws"),
+    connected: room.online,
+  });
+  const addAgent = (): SimLink => ({
+    relay: server.url,
+    device_id,
+    agent_token: room.addAgent().token,
+  });
+  const tapPairing = (choice: number) => {
+    if (board.prompt?.kind === "pair") board.choose(choice);
+    else pairing.earlyTaps.push(choice);
+  };
+  return {
+    ...server.endpoint,
+    device,
+    link: addAgent(),
+    get linkCode() {
+      return pairing.linkCode;
+    },
+    spoken: voice.spoken,
+    events: inbox.events,
+    get waitingPolls() {
+      return inbox.polls;
+    },
+    onSpeech: (listener) => voice.began.add(listener),
+    addAgent,
+    approvePairing: () => tapPairing(APPROVE),
+    rejectPairing: () => tapPairing(REJECT),
+    answer: (choice) => conversation.answer(choice),
+    personSays: (...texts) => void voice.lines.push(...texts),
+    startTurn(text) {
+      voice.lines.push(text);
+      board.shake();
+    },
+    emit: (type, data = {}, ageMs = 0) => inbox.add(type, data, ageMs),
+    setDoNotDisturb(on) {
+      room.doNotDisturb = on;
+      inbox.add("dnd", { on });
+    },
+    setLink: (state) => room.setLink(state),
+    failNextJob: (error) => void room.jobs.comingFailures.push(error),
+    [Symbol.asyncDispose]: () => running.disposeAsync(),
+  };
+}

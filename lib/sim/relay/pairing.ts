@@ -1,0 +1,81 @@
+import type * as z from "zod";
+import type { Board } from "../device/board.ts";
+import type { Fields } from "../device/creature.ts";
+import type { PAIR } from "./arguments.ts";
+import { Failure } from "./failure.ts";
+import { randomCode, randomId } from "./ids.ts";
+
+const REQUEST_MS = 120_000;
+const LINK_CODE_MS = 15 * 60_000;
+export const APPROVE = 0;
+export const REJECT = 1;
+
+interface Request {
+  id: string;
+  code: string;
+  agentName: string;
+  expiresAt: number;
+  decision: Promise<"approved" | "rejected" | "timeout" | "device_offline">;
+}
+
+/** An agent asks with the link code, and the person compares four digits and taps. */
+export class Pairing {
+  /** Taps that a test made before there was a prompt. */
+  readonly earlyTaps: number[] = [];
+  #request: Request | undefined;
+  #code = "";
+  #codeExpiresAt = 0;
+
+  constructor(readonly board: Board, readonly grant: () => Fields) {}
+
+  get linkCode(): string {
+    const now = this.board.clock.now();
+    if (now >= this.#codeExpiresAt) {
+      this.#code = randomCode(8);
+      this.#codeExpiresAt = now + LINK_CODE_MS;
+    }
+    return this.#code;
+  }
+
+  async pair(args: z.output<typeof PAIR>): Promise<Fields> {
+    const { clock } = this.board;
+    const request = "pair_id" in args
+      ? this.#request
+      : this.#begin(args.link_code, args.agent_name);
+    if (!request || "pair_id" in args && args.pair_id !== request.id) {
+      throw new Failure("not_found");
+    }
+    const { id, code, agentName, expiresAt } = request;
+    const decision = await clock.within(args.wait_s * 1000, request.decision);
+    if (!decision) {
+      const expires_in_s = Math.ceil((expiresAt - clock.now()) / 1000);
+      return { ok: true, status: "pending", pair_id: id, code, expires_in_s };
+    }
+    // The outcome, and so the token, is handed out once.
+    if (this.#request !== request) throw new Failure("not_found");
+    this.#request = undefined;
+    if (decision !== "approved") throw new Failure(decision);
+    return { ok: true, ...this.grant(), agent_name: agentName, code };
+  }
+
+  #begin(linkCode: string, agentName: string): Request {
+    if (linkCode !== this.linkCode) throw new Failure("bad_link_code");
+    if (this.board.prompt) throw new Failure("pair_busy");
+    const code = randomCode(4, "0123456789");
+    const expiresAt = this.board.clock.now() + REQUEST_MS;
+    const decision = this.#prompt(agentName, code);
+    return this.#request = { id: `p_${randomId(12)}`, code, agentName, expiresAt, decision };
+  }
+
+  async #prompt(agentName: string, code: string): Request["decision"] {
+    const { board } = this;
+    using prompt = board.ask({ kind: "pair", agentName, code });
+    if (this.earlyTaps.length) board.choose(this.earlyTaps.shift()!);
+    const tap = await board.clock.within(REQUEST_MS, prompt.chosen, board.power).catch(() => null);
+    if (tap === null) return "device_offline";
+    if (tap === undefined) return "timeout";
+    if (tap === REJECT) return "rejected";
+    this.#codeExpiresAt = 0;
+    return "approved";
+  }
+}

@@ -1,0 +1,79 @@
+import type { Board } from "../device/board.ts";
+import type { Fields } from "../device/creature.ts";
+import { capabilities } from "../device/reports.ts";
+import { Failure } from "./failure.ts";
+import { randomCode, randomId } from "./ids.ts";
+import { type Agent, Inbox } from "./inbox.ts";
+import { Jobs } from "./jobs.ts";
+import { Pairing } from "./pairing.ts";
+import type { RelaySim, RelaySimOptions } from "./types.ts";
+import { Voice } from "./voice.ts";
+
+type LinkState = Parameters<RelaySim["setLink"]>[0];
+
+/** Everything that the relay keeps for one device. */
+export class Room implements Disposable {
+  readonly deviceId = `molty-${randomCode(10).toLowerCase()}`;
+  readonly agents = new Map<string, Agent>();
+  readonly inbox: Inbox;
+  readonly jobs: Jobs;
+  readonly voice: Voice;
+  readonly pairing: Pairing;
+  readonly connectedSince = Date.now();
+  link: LinkState = "online";
+  doNotDisturb = false;
+  #stop = new AbortController();
+
+  constructor(readonly board: Board, readonly options: RelaySimOptions) {
+    this.inbox = new Inbox(board.clock, this.stopped);
+    this.jobs = new Jobs(this.deviceId, board.clock);
+    this.voice = new Voice(board, options);
+    this.pairing = new Pairing(board, () => this.#grant());
+    board.rebooted.add(() => this.jobs.failAll("device_offline"));
+  }
+
+  get stopped(): AbortSignal {
+    return this.#stop.signal;
+  }
+
+  get online(): boolean {
+    return this.link === "online" || this.link === "stalled";
+  }
+
+  /** A new token reads events from now on. */
+  addAgent(): Agent {
+    const token = `${this.deviceId}.${randomId(32)}`;
+    const agent = { token, cursor: this.inbox.newest, polls: 0, phrases: [] };
+    this.agents.set(token, agent);
+    return agent;
+  }
+
+  setLink(state: LinkState): void {
+    this.link = state;
+    if (state === "offline") this.jobs.failAll("device_offline");
+    this.jobs.setReconnecting(state === "reconnecting");
+  }
+
+  has(capability: string): boolean {
+    return capabilities(this.board).includes(capability);
+  }
+
+  require(capability: string): void {
+    if (this.has(capability)) return;
+    const hardware = ["say", "listen", "imu"].includes(capability);
+    throw new Failure(
+      hardware ? "unsupported" : "firmware_too_old",
+      `the device lacks ${capability}`,
+    );
+  }
+
+  #grant(): Fields {
+    const version = this.options.earliest ? {} : { api_version: 1 };
+    return { agent_token: this.addAgent().token, device_id: this.deviceId, ...version };
+  }
+
+  [Symbol.dispose](): void {
+    this.#stop.abort();
+    this.jobs.failAll("cancelled");
+  }
+}
