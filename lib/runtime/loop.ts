@@ -1,0 +1,135 @@
+import { type LanguageModel, type ModelMessage, streamText, type ToolResultPart } from "ai";
+import { hasCode, MolkitError } from "../system/errors.ts";
+import type { ContextWindow } from "./context_window.ts";
+import type { Definition } from "./definition.ts";
+import { modelError } from "./model.ts";
+import type { Toolbox, ToolUse } from "./tools/toolbox.ts";
+
+const RETRIES = 3;
+const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } } as const;
+
+export interface Usage {
+  /** The cached tokens included. */
+  input_tokens: number;
+  output_tokens: number;
+  cache_read_tokens: number;
+  cache_write_tokens: number;
+}
+
+/** What a task has come to so far. The loop fills it in, so a failure still has its history. */
+export interface Progress {
+  /** The last words that the model wrote. */
+  text: string;
+  tool_history: ToolUse[];
+  usage: Usage;
+  steps: number;
+  warnings: string[];
+}
+
+export interface Loop {
+  definition: Definition;
+  model: LanguageModel;
+  toolbox: Toolbox;
+  window: ContextWindow;
+  progress: Progress;
+  signal: AbortSignal;
+  onText?: (text: string) => void;
+}
+
+/** Calls the model and runs its tools until it answers. */
+export async function runLoop(loop: Loop): Promise<"completed" | "truncated"> {
+  const { definition: { config }, toolbox, window, progress, signal } = loop;
+  while (progress.steps < config.maxSteps) {
+    const step = await callModel(loop).catch((error) => {
+      // Our count of tokens is an estimate, and the model's window may be smaller than we were told.
+      if (!hasCode(error, "context_overflow") || !window.shrink()) throw error;
+    });
+    if (!step) continue;
+    progress.steps++;
+    const { finishReason, calls, message } = step;
+    if (finishReason === "content-filter") {
+      throw new MolkitError("refused", "The model declined the request");
+    }
+    if (finishReason === "length" && (calls.length || !step.text)) {
+      throw new MolkitError("output_limit", `The model used up its ${config.maxTokens} tokens`, {
+        hint: "Raise OPENCLAW_MAX_TOKENS",
+      });
+    }
+    if (message) window.add(message);
+    if (!calls.length) return finishReason === "length" ? "truncated" : "completed";
+
+    const results: ToolResultPart[] = [];
+    // In order, since a model often writes a file and runs it in one step.
+    for (const { toolCallId, toolName, input } of calls) {
+      const use = await toolbox.use(toolName, input, signal);
+      progress.tool_history.push(use);
+      const output = { type: use.ok ? "text" : "error-text", value: use.output } as const;
+      results.push({ type: "tool-result", toolCallId, toolName, output });
+    }
+    window.add({ role: "tool", content: results });
+    signal.throwIfAborted();
+  }
+  throw new MolkitError("step_limit", `The agent did not finish in ${config.maxSteps} steps`, {
+    hint: "Raise OPENCLAW_MAX_STEPS",
+  });
+}
+
+interface Step {
+  text: string;
+  finishReason: string;
+  calls: { toolCallId: string; toolName: string; input: unknown }[];
+  message?: ModelMessage;
+}
+
+async function callModel(loop: Loop): Promise<Step> {
+  const { definition: { config, prompt, endpoint }, progress, signal } = loop;
+  const step: Step = { text: "", finishReason: "", calls: [] };
+  const result = streamText({
+    model: loop.model,
+    // This mark lets all senders share the cached prompt, and the other follows each conversation.
+    instructions: prompt.text
+      ? { role: "system", content: prompt.text, providerOptions: CACHED }
+      : undefined,
+    providerOptions: CACHED,
+    messages: loop.window.messages(),
+    tools: loop.toolbox.declarations,
+    maxOutputTokens: config.maxTokens,
+    temperature: config.temperature,
+    maxRetries: RETRIES,
+    abortSignal: signal,
+    // Without these two, `ai` prints.
+    onError() {},
+    onWarning({ warnings }) {
+      for (const warning of warnings) {
+        if (warning.type !== "unsupported") continue;
+        const note = `${endpoint.id} does not take ${warning.feature} as it was set`;
+        if (!progress.warnings.includes(note)) progress.warnings.push(note);
+      }
+    },
+  });
+  try {
+    for await (const part of result.stream) {
+      if (part.type === "error") throw part.error;
+      if (part.type === "tool-call") step.calls.push(part);
+      if (part.type === "text-delta" && part.text) {
+        loop.onText?.(progress.text && !step.text ? `\n\n${part.text}` : part.text);
+        progress.text = step.text += part.text;
+      }
+      if (part.type === "finish-step" && part.rawFinishReason) {
+        step.finishReason = part.finishReason;
+        const { inputTokens = 0, outputTokens = 0, inputTokenDetails: cache } = part.usage;
+        progress.usage.input_tokens += inputTokens;
+        progress.usage.output_tokens += outputTokens;
+        progress.usage.cache_read_tokens += cache.cacheReadTokens ?? 0;
+        progress.usage.cache_write_tokens += cache.cacheWriteTokens ?? 0;
+      }
+    }
+    signal.throwIfAborted();
+    if (!step.finishReason) throw new Error("the answer broke off before its end");
+    step.message = (await result.responseMessages).find(({ role }) => role === "assistant");
+    return step;
+  } catch (error) {
+    if (step.text) loop.window.add({ role: "assistant", content: step.text });
+    throw signal.aborted ? signal.reason : modelError(error, endpoint);
+  }
+}

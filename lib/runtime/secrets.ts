@@ -1,0 +1,45 @@
+/** What the agent's tools must keep from the model, and so from whoever sends it a message. */
+
+import { type Environment, withoutSecrets } from "../system/environment.ts";
+import { KEY_VARIABLES } from "./providers.ts";
+
+const SECRET_NAMES = new Set([
+  // The platform's and ours.
+  ".auth_token",
+  ".platform_inbound_secret",
+  ".molkit",
+  "molecule.yaml",
+  // Other programs' logins. A repository's config can hold one, and its hooks run.
+  ".aws",
+  ".claude",
+  ".envrc",
+  ".git",
+  ".git-credentials",
+  ".netrc",
+  ".npmrc",
+  ".ssh",
+]);
+const ENV_FILE = /\.env$|^\.env\.(?!(example|sample|template)$)/;
+
+/** A shorter value is a placeholder such as `ollama`, and hiding it would garble ordinary text. */
+const SHORTEST_SECRET = 12;
+
+/** True for the name of a file or folder that holds credentials wherever it lies. */
+export function isSecretName(name: string): boolean {
+  return SECRET_NAMES.has(name.toLowerCase()) || ENV_FILE.test(name.toLowerCase());
+}
+
+/** What the agent's shell inherits. */
+export function shellEnvironment(env: Environment): Environment {
+  const entries = Object.entries(withoutSecrets(env));
+  return Object.fromEntries(entries.filter(([name]) => !KEY_VARIABLES.includes(name)));
+}
+
+/** Hides the credentials that this process knows, should a copy lie in some ordinary file. */
+export function secretHider(env: Environment, token = ""): (text: string) => string {
+  const inherited = shellEnvironment(env);
+  const withheld = Object.entries(env).flatMap(([name, value]) => name in inherited ? [] : value);
+  const secrets = [token, ...withheld].map((value) => value.trim())
+    .filter(({ length }) => length >= SHORTEST_SECRET);
+  return (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "[hidden]"), text);
+}

@@ -1,0 +1,59 @@
+import { join } from "node:path";
+import type { Access } from "../../backends/access.ts";
+import type { BackendHost } from "../../backends/backend.ts";
+import type { Tool } from "../../system/tool.ts";
+import type { AgentConfig } from "../config.ts";
+import { BYTES_PER_TOKEN } from "../context_window.ts";
+import { instructionPaths } from "../prompt.ts";
+import { secretHider } from "../secrets.ts";
+import type { Template } from "../template.ts";
+import { readTools } from "./read_tools.ts";
+import { shellTool } from "./shell_tool.ts";
+import { Toolbox } from "./toolbox.ts";
+import { WorkspaceFiles } from "./workspace_files.ts";
+import { writeTools } from "./write_tools.ts";
+
+const MAX_RESULT_CHARS = 40_000;
+
+export interface ToolSetting {
+  host: BackendHost;
+  template: Template;
+  directory: string;
+  access: Access;
+}
+
+/** The tools that `access` allows. One result may fill an eighth of the context window. */
+export function agentTools(
+  { host, template, directory, access }: ToolSetting,
+  config: AgentConfig,
+  contextTokens: number,
+): Toolbox {
+  const maxChars = Math.min(MAX_RESULT_CHARS, Math.floor(contextTokens * BYTES_PER_TOKEN / 8));
+  const hideSecrets = secretHider(host.env, host.workspace?.token);
+  const files = new WorkspaceFiles({
+    directory,
+    hidden: privatePaths(host, template),
+    fixed: instructionPaths(template, config),
+    hideSecrets,
+  });
+  const tools: Tool[] = [];
+  if (config.toolsEnabled) {
+    tools.push(...readTools(files, maxChars));
+    if (access !== "read") tools.push(...writeTools(files));
+    if (access === "full") tools.push(shellTool(directory, host.env));
+  }
+  return new Toolbox(tools, maxChars, hideSecrets);
+}
+
+/** Any of these may be a link to an innocent name in the working directory. */
+function privatePaths(host: BackendHost, template: Template): string[] {
+  const { HOME, USERPROFILE, XDG_CONFIG_HOME, APPDATA } = host.env;
+  const configHomes = [HOME, USERPROFILE].flatMap((home) => home ? join(home, ".config") : [])
+    .concat(XDG_CONFIG_HOME || [], APPDATA || []);
+  const ours = ["molecule.yaml", "molecule", "molty", "molty/link.json"];
+  return [
+    host.stateDirectory,
+    ...["config.yaml", ".auth_token"].map((name) => join(template.directory, name)),
+    ...configHomes.flatMap((directory) => ours.map((name) => join(directory, name))),
+  ];
+}
