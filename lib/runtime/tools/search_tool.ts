@@ -1,4 +1,4 @@
-import { basename, matchesGlob } from "node:path/posix";
+import { basename, matchesGlob } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { createContext, Script } from "node:vm";
 import * as z from "zod";
