@@ -17,6 +17,8 @@ export interface Toolset {
   /** What a model should know before it uses any of the tools. */
   instructions: string;
   tools: Tool[];
+  /** Waits for work that a call accepted and left running. */
+  settled?(signal: AbortSignal): Promise<void>;
 }
 
 export interface ServeOptions extends Pipes {
@@ -39,7 +41,10 @@ export async function serve(toolset: Toolset, options: ServeOptions): Promise<vo
   const leave = AbortSignal.any([options.stop, options.output.closed]);
   try {
     await abortable(wire.read(), leave);
-    await drain(wire, options, leave);
+    await drain(options, leave, async (signal) => {
+      await abortable(wire.answered(), signal);
+      await toolset.settled?.(signal);
+    });
   } catch (error) {
     if (!leave.aborted) throw error;
   } finally {
@@ -80,13 +85,16 @@ function reportProgress(request: ServerContext["mcpReq"], everyMs: number): Disp
   });
 }
 
-async function drain(wire: Wire, options: ServeOptions, leave: AbortSignal): Promise<void> {
-  const { output, drainMs = DRAIN_MS } = options;
+async function drain(
+  { output, drainMs = DRAIN_MS }: ServeOptions,
+  leave: AbortSignal,
+  finish: (signal: AbortSignal) => Promise<void>,
+): Promise<void> {
   const message = `Calls were still running ${formatDuration(drainMs)} after the input ended`;
   using limit = deadline(drainMs, () => new MolkitError("drain_timeout", message), leave);
   // Only a write tells a client that died from one that waits. JSON allows spaces before a value.
   using _ = every(PROBE_MS, () => output.write(" "));
-  await abortable(wire.answered(), limit.signal);
+  await finish(limit.signal);
 }
 
 function every(ms: number, action: () => void): Disposable {

@@ -65,13 +65,23 @@ export class ToolCalls {
 
 function describe({ name, description, input, effect }: Tool): Listing {
   // Without `$schema` the dialect is 2020-12 all the same, and older validators accept it too.
-  const { $schema: _, ...schema } = z.toJSONSchema(input, { io: "input" });
+  const { $schema: _, ...schema } = z.toJSONSchema(input, {
+    io: "input",
+    override: spellOutAnyValue,
+  });
   return {
     name,
     description,
     inputSchema: schema as Listing["inputSchema"],
     annotations: { readOnlyHint: effect === "read", destructiveHint: effect === "destroy" },
   };
+}
+
+/** Some clients refuse the empty schema, with which zod says that an object's values are free. */
+function spellOutAnyValue({ jsonSchema }: { jsonSchema: z.core.JSONSchema.BaseSchema }): void {
+  if (JSON.stringify(jsonSchema.additionalProperties) === "{}") {
+    jsonSchema.additionalProperties = true;
+  }
 }
 
 async function run(tool: Tool, input: unknown, signal: AbortSignal): Promise<CallToolResult> {

@@ -1,4 +1,4 @@
-import { Client } from "@modelcontextprotocol/client";
+import { Client, type Tool } from "@modelcontextprotocol/client";
 import { StdioClientTransport } from "@modelcontextprotocol/client/stdio";
 import assert from "node:assert/strict";
 import type { Program } from "../../lib/system/process.ts";
@@ -91,4 +91,19 @@ export function toolCall(id: unknown, name: string, input = {}) {
 
 export function cancellation(requestId: unknown) {
   return { method: "notifications/cancelled", params: { requestId, reason: "no longer wanted" } };
+}
+
+/** Checks what every client needs of a tool list, and what a model needs to use it unaided. */
+export function assertUsable(tools: Tool[]) {
+  assert.ok(tools.length);
+  for (const { name, description, inputSchema, annotations } of tools) {
+    const { type, properties, required: _, additionalProperties, ...rest } = inputSchema;
+    assert.deepEqual([type, additionalProperties, rest], ["object", false, {}], name);
+    assert.ok(description, name);
+    assert.equal(typeof annotations?.readOnlyHint, "boolean", name);
+    assert.equal(typeof annotations?.destructiveHint, "boolean", name);
+    for (const [key, property] of Object.entries(properties!)) {
+      assert.ok((property as { description?: string }).description, `${name}.${key}`);
+    }
+  }
 }
