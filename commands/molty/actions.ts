@@ -145,7 +145,9 @@ export function events(flags: Flags<{ n: number; exec: string }>, context: Conte
       printResult(event, { json: true }, context);
       if (flags.exec) await runHook(flags.exec, event, context, call.signal);
     };
-    await printStream(device.events({ n: flags.n }, call), handle, context);
+    const onLink = (error?: Error) =>
+      error && context.stderr.write(terminalSafe(`molty: ${error.message}. Trying again\n`));
+    await printStream(device.events({ n: flags.n }, { ...call, onLink }), handle, context);
     // Frames pass for good, so unlike the relay's events, an interrupted stream has lost some.
     if (device.transport === "direct") call.signal.throwIfAborted();
   }, flags.exec ? { direct: ["run"], relay: ["run"] } : {});

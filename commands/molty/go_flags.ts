@@ -7,18 +7,24 @@ import { excerpt } from "../../lib/system/text.ts";
 const TRUE = /^(1|t|true)$/i;
 const FALSE = /^(0|f|false)$/i;
 
+/** What decides how a fault is reported, as far as the line was read before it. */
+export interface Seen {
+  verb?: string;
+  json?: boolean;
+}
+
 function optionsUnder(command: Command): Option[] {
   return [...command.options, ...command.commands.flatMap(optionsUnder)];
 }
 
 /**
  * Flags may have one dash, stand before the verb, and be switched with `=true` or `=false`.
- * `onFlag` hears of each one as it is read, so that a later fault can be reported as they ask.
+ * `seen` is filled in along the way.
  */
 export function fromGoFlags(
   args: readonly string[],
   program: Command,
-  onFlag: (long: string, on: boolean) => void,
+  seen: Seen,
 ): string[] {
   const options = optionsUnder(program);
   const flags = new Map<string | symbol, string[]>();
@@ -27,6 +33,7 @@ export function fromGoFlags(
   for (let arg; (arg = rest.shift()) !== undefined && arg !== "--";) {
     const [, name, attached] = /^--?([a-z][^=]*)(?:=(.*))?$/is.exec(arg) ?? [];
     if (name === undefined) {
+      seen.verb ??= arg;
       words.push(arg);
     } else if (name === "h" || name === "help") {
       flags.set(name, ["--help"]);
@@ -48,7 +55,7 @@ export function fromGoFlags(
         const on = attached === undefined || TRUE.test(attached);
         if (!on && !FALSE.test(attached)) throw usageError(`${option.long} is true or false`);
         flags.set(option.long, on ? [option.long] : []);
-        onFlag(option.long, on);
+        if (name === "json") seen.json = on;
       }
     }
   }

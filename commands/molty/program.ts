@@ -4,7 +4,7 @@ import { terminalSafe } from "../../lib/system/text.ts";
 import { parseDuration } from "../../lib/system/time.ts";
 import { VERSION } from "../../lib/version.ts";
 import type { Context } from "../context.ts";
-import { fromGoFlags } from "./go_flags.ts";
+import { fromGoFlags, type Seen } from "./go_flags.ts";
 import { addMcpCommand } from "./mcp/commands.ts";
 import { addSimCommand } from "./sim/commands.ts";
 import { addVerbs } from "./verbs.ts";
@@ -23,7 +23,10 @@ export function createProgram(context: Context): Command {
     .option("--relay <url>", "the relay (default: MOLTY_RELAY, then the saved link)")
     .option("--token <token>", "the relay's token (default: MOLTY_TOKEN, then the saved link)")
     .option("--json", "print one line of JSON, for errors too")
-    .option("--tts-cmd <command>", "a shell command from text on stdin to WAV on stdout")
+    .option(
+      "--tts-cmd <command>",
+      "a shell command from text on stdin to WAV on stdout (default: MOLTY_TTS_CMD, then an installed engine)",
+    )
     .option(
       "--stt-cmd <command>",
       "a shell command from WAV on stdin to text on stdout (default: MOLTY_STT_CMD)",
@@ -57,19 +60,17 @@ function fromCommander({ code, message }: CommanderError): Error {
 /** Runs one command line and gives its exit status, which is 0 or 1. */
 export async function run(args: string[], context: Context): Promise<number> {
   const program = createProgram(context);
-  let json = false;
+  const seen: Seen = {};
   try {
-    const rewritten = fromGoFlags(args, program, (flag, on) => {
-      if (flag === "--json") json = on;
-    });
-    // The server's stdout belongs to JSON-RPC.
-    if (rewritten[0] === "mcp") json = false;
+    const rewritten = fromGoFlags(args, program, seen);
     await program.parseAsync(rewritten, { from: "user" });
     return 0;
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return 0;
     const error = toMolkitError(thrown instanceof CommanderError ? fromCommander(thrown) : thrown);
     const { code, message, hint, details } = error;
+    // The server's stdout belongs to JSON-RPC.
+    const json = seen.json && seen.verb !== "mcp";
     if (json) {
       const { printResult } = await import("./session.ts");
       printResult({ ...details, ok: false, error: message, code, hint }, { json }, context);

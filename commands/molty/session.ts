@@ -35,9 +35,10 @@ export function runSignal({ timeout }: GlobalFlags, context: Context): AbortSign
 }
 
 export function speechEngines(flags: GlobalFlags, env: Environment): { tts: Tts; stt?: Stt } {
+  const ttsCmd = flags.ttsCmd || env.MOLTY_TTS_CMD;
   const sttCmd = flags.sttCmd || env.MOLTY_STT_CMD;
   return {
-    tts: flags.ttsCmd ? commandTts(flags.ttsCmd, env) : installedTts(env),
+    tts: ttsCmd ? commandTts(ttsCmd, env) : installedTts(env),
     stt: sttCmd ? commandStt(sttCmd, env) : undefined,
   };
 }

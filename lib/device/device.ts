@@ -1,3 +1,4 @@
+import type { MolkitError } from "../system/errors.ts";
 import type {
   ActArguments,
   AskArguments,
@@ -36,6 +37,15 @@ export interface CallOptions {
 export interface JobOptions extends CallOptions {
   /** Relay: give a {@linkcode JobTicket} at once. A direct device finishes the work regardless. */
   detach?: boolean;
+}
+
+/** Options of `events`. */
+export interface StreamOptions extends CallOptions {
+  /**
+   * Relay: called with the error of each failed poll that will be tried again, and with nothing
+   * when the first poll, or the first after a failure, has succeeded.
+   */
+  onLink?: (error?: MolkitError) => void;
 }
 
 /** Options of `listen`. */
@@ -99,7 +109,7 @@ export interface Device extends AsyncDisposable {
    * Direct: IMU frames, which pause while a call has the device. Relay: its inbox, each event
    * once, through outages. Throws when the signal aborts.
    */
-  events(args?: EventsArguments, options?: CallOptions): AsyncIterable<DeviceEvent>;
+  events(args?: EventsArguments, options?: StreamOptions): AsyncIterable<DeviceEvent>;
   /** Starts a run of steps that share one restoration. Nothing is sent until the first step. */
   converse(): Conversation;
   /**
@@ -143,7 +153,8 @@ export interface Conversation extends AsyncDisposable {
   face(activity: Activity, options?: CallOptions): Promise<void>;
   /**
    * Speaks text, or raw pieces of text that are still arriving, sentence by sentence. The face
-   * turns to `speaking` with the first sentence. The signal stops it between clips. Text with
+   * turns to `speaking` with the first sentence, and to `thinking` while the text stalls.
+   * The signal stops it between clips. Text with
    * nothing to say aloud gives `ms: 0`.
    */
   speak(text: string | AsyncIterable<string>, options?: SpeakOptions): Promise<Spoken>;

@@ -33,6 +33,8 @@ export class DirectConversation implements Conversation {
       for (let clip; (clip = await valueWithin(STALL_MS, next)); next = clips.next()) {
         await speaker.play(clip.samples);
       }
+      const hasStalled = await Promise.race([next, Promise.resolve()]) === undefined;
+      if (hasStalled) await this.#loan.wear("thinking", options.signal);
     };
     while (!(await next).done) await this.#step(playUntilStalled, options.signal);
     return speaker.spoken;

@@ -65,7 +65,10 @@ export class DeviceHttp {
   async audio(path: string, ms: number, wav?: Uint8Array<ArrayBuffer>): Promise<HttpReply> {
     this.#audioEndsAt = Date.now() + ms;
     const content = wav && { type: "audio/wav", data: wav };
-    const reply = await this.#send(path, content, { timeoutMs: ms + AUDIO_MARGIN_MS });
+    // Recording is a GET, which Deno would repeat if a reused connection dropped.
+    using client = wav || this.fetch ? undefined : Deno.createHttpClient({});
+    const send: Fetch | undefined = client && ((url, init) => fetch(url, { ...init, client }));
+    const reply = await this.#send(path, content, { timeoutMs: ms + AUDIO_MARGIN_MS }, send);
     this.#audioEndsAt = 0;
     if (wav) this.playedAt = Date.now();
     return reply;
@@ -73,19 +76,21 @@ export class DeviceHttp {
 
   async #send(
     path: string,
-    content: { type: string; data: BodyInit } | undefined,
+    content: { type: string; data: BlobPart } | undefined,
     { signal, timeoutMs = JSON_MS + this.busyMs }: RequestOptions = {},
+    send = this.fetch,
   ): Promise<HttpReply> {
     return await exchange(await this.origin(signal) + path, {
       ...content && {
         method: "POST",
         headers: { "content-type": content.type },
-        body: content.data,
+        // Deno sends other bodies again by itself when a reused connection drops.
+        body: new Blob([content.data]),
       },
       signal,
       timeoutMs,
       maxBytes: MAX_REPLY_BYTES,
-      fetch: this.fetch,
+      fetch: send,
     });
   }
 }

@@ -9,7 +9,7 @@ export const CREATURE = "/api/creature";
 export const STATE = "/api/creature/state";
 
 /** For this long after a patch, reads may still show the mood before it. */
-const FRAME_LAG_MS = 200;
+export const FRAME_LAG_MS = 200;
 /** How long these last when a patch gives no `hold_s`. */
 const FLASH_SECONDS: Record<string, number> = { happy: 3, surprised: 2 };
 

@@ -4,12 +4,11 @@ import type { Activity } from "../device.ts";
 import { withDetails } from "../faults.ts";
 import { ACTIVITIES, type MoodPlan, restingMood } from "../moods.ts";
 import { AUDIO_MARGIN_MS } from "./device_http.ts";
-import { type Debt, type Face, type Look, wears } from "./face.ts";
+import { type Debt, type Face, FRAME_LAG_MS, type Look, wears } from "./face.ts";
 
 /** A borrowed mood ends by itself after this, so the face recovers if we are killed. */
 const LEASE_MS = 15_000;
 const RENEW_BEFORE_MS = 3000;
-const RECONNECT_MS = 100;
 
 /** The legacy creatures whose state can be posted back. The others refuse it or reset. */
 const RESTORABLE = ["claude", "eye", "reader"];
@@ -109,7 +108,7 @@ export class Loan {
         break;
       } catch (error) {
         if (!hasCode(error, "connection_lost")) throw error;
-        await sleep(RECONNECT_MS, limit.signal);
+        await sleep(FRAME_LAG_MS + 1, limit.signal);
       }
     }
     this.face.note.update({ debt: undefined });

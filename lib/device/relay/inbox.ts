@@ -1,5 +1,6 @@
-import { hasCode } from "../../system/errors.ts";
+import { hasCode, toMolkitError } from "../../system/errors.ts";
 import { backoffMs, sleep } from "../../system/time.ts";
+import type { StreamOptions } from "../device.ts";
 import { isPassing, isRecord } from "../faults.ts";
 import { Note } from "../lock_files.ts";
 import type { DeviceEvent, DeviceReply } from "../results.ts";
@@ -10,6 +11,8 @@ const POLL_S = 25;
 const FAR_FUTURE = 999_999_999;
 /** An empty answer that comes sooner than this was not held, and must not start a busy loop. */
 const SHORTEST_POLL_MS = 250;
+
+type OnLink = StreamOptions["onLink"];
 
 function numberOf(id: unknown): number | undefined {
   const digits = /^e(\d+)$/.exec(String(id))?.[1];
@@ -54,13 +57,17 @@ export class Inbox implements Disposable {
     this.#startAt(numberOf(reply.next));
   }
 
-  async *read(from: "unread" | "now", signal: AbortSignal): AsyncGenerator<DeviceEvent> {
+  async *read(
+    from: "unread" | "now",
+    signal: AbortSignal,
+    onLink: OnLink,
+  ): AsyncGenerator<DeviceEvent> {
     const remember = (cursor?: number) => from === "unread" && this.note.update({ cursor });
     let cursor = from === "now" ? FAR_FUTURE : this.note.read().cursor;
     // The first poll is not held: it settles our place before there is anything to lose.
     for (let waitS = 0;; waitS = POLL_S) {
       const began = Date.now();
-      const reply = await this.#poll(cursor, waitS, signal);
+      const reply = await this.#poll(cursor, waitS, signal, onLink);
       const events = eventsIn(reply);
       for (const event of events) {
         const number = numberOf(event.id);
@@ -94,16 +101,20 @@ export class Inbox implements Disposable {
     cursor: number | undefined,
     waitS: number,
     signal: AbortSignal,
+    onLink: OnLink,
   ): Promise<DeviceReply> {
     const since = cursor === undefined ? "" : `&since=e${cursor}`;
     for (let failures = 0;; failures++) {
-      // Abandoned polls keep their slots until their deadline, but one that is not held needs none.
-      const hold = failures % 2 ? 0 : waitS;
+      // A poll that is not held needs none of the slots that abandoned polls may still have.
+      const hold = failures ? 0 : waitS;
       try {
         const path = `${this.path}?wait_s=${hold}${since}`;
-        return await relayRequest(this.access, path, { holdMs: hold * 1000, signal });
+        const reply = await relayRequest(this.access, path, { holdMs: hold * 1000, signal });
+        if (failures || !waitS) onLink?.();
+        return reply;
       } catch (error) {
         if (signal.aborted || !isPassing(error)) throw error;
+        onLink?.(toMolkitError(error));
         const askedMs = hasCode(error, "rate_limited") && Number(error.details?.retry_after_ms);
         await sleep(askedMs || backoffMs(failures, 1000, 30_000), signal);
       }

@@ -1,7 +1,14 @@
 import { hasCode, MolkitError, usageError } from "../../system/errors.ts";
 import { validate } from "../../system/validate.ts";
 import type * as Arguments from "../arguments.ts";
-import type { CallOptions, Conversation, Device, JobOptions, RecordingOptions } from "../device.ts";
+import type {
+  CallOptions,
+  Conversation,
+  Device,
+  JobOptions,
+  RecordingOptions,
+  StreamOptions,
+} from "../device.ts";
 import { directOnly, nothingToSay } from "../faults.ts";
 import { followLog } from "../follow_log.ts";
 import { Lifetime } from "../lifetime.ts";
@@ -208,11 +215,11 @@ export class RelayDevice implements Device {
 
   async *events(
     args: Arguments.EventsArguments = {},
-    { signal }: CallOptions = {},
+    { signal, onLink }: StreamOptions = {},
   ): AsyncGenerator<Results.DeviceEvent> {
     let { n: wanted, from } = validate(schemas.eventsSchema, args);
     using scope = this.#rig.lifetime.scope(signal);
-    for await (const event of this.#rig.inbox.read(from, scope.signal)) {
+    for await (const event of this.#rig.inbox.read(from, scope.signal, onLink)) {
       yield event;
       if (--wanted === 0) return;
     }

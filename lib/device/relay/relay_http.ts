@@ -46,7 +46,8 @@ export async function relayRequest(
       ...token && { authorization: `Bearer ${token}` },
       ...body && { "content-type": "application/json" },
     },
-    body: body && JSON.stringify(body),
+    // Deno sends other bodies again by itself when a reused connection drops.
+    body: body && new Blob([JSON.stringify(body)]),
     timeoutMs: holdMs + REQUEST_MS,
     maxBytes: MAX_REPLY_BYTES,
     signal,
