@@ -13,19 +13,35 @@ const LEVELS = ["read", "edit", "full"] as const;
 /** `read` the working directory, also `edit` files in it, or have the operator's `full` rights. */
 export type Access = "read" | "edit" | "full";
 
+/** Files in which molkit itself looks for a credential. No restrained agent may touch one. */
+export const CREDENTIAL_FILES: readonly string[] = ["molecule.yaml", ".auth_token"];
+
 export const accessOption: z.ZodType<Access, string | undefined> = parsedOption((text) => {
   const level = LEVELS.find((each) => each === text.trim().toLowerCase());
   if (level) return level;
   throw new Error(`must be read, edit or full, not ${JSON.stringify(text)}`);
 }).default("read");
 
-/** The path with symlinks resolved, as far as it exists. */
+/** Where a read or a write of `path` would land: symlinks resolved, even to what is not there yet. */
 export function realPath(path: string): string {
   try {
     return Deno.realPathSync(path);
   } catch (cause) {
     if (cause instanceof Deno.errors.NotCapable) throw cause;
-    return dirname(path) === path ? path : join(realPath(dirname(path)), basename(path));
+    if (dirname(path) === path) return path;
+    const parent = realPath(dirname(path));
+    // A loop of links fails in another way, so following one here always ends.
+    const target = cause instanceof Deno.errors.NotFound ? linkTarget(path) : undefined;
+    if (target === undefined) return join(parent, basename(path));
+    return realPath(isAbsolute(target) ? target : `${parent}${sep}${target}`);
+  }
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return Deno.readLinkSync(path);
+  } catch {
+    return undefined;
   }
 }
 
@@ -36,16 +52,14 @@ export function isInside(directory: string, path: string): boolean {
 }
 
 /** The places that hold logins or other senders' conversations. */
-function privatePlaces({ env, stateDirectory }: BackendHost): string[] {
+function privatePlaces({ env, cwd, stateDirectory, privatePaths = [] }: BackendHost): string[] {
   // A container may have no home at all.
-  const home = env.HOME || env.USERPROFILE ? homeDirectory(env) : undefined;
-  return [
-    ...home ? ["", ".config/molecule", ".config/molty", ".claude", ".ssh"] : [],
-  ].map((name) => join(home!, name)).concat(
-    env.XDG_CONFIG_HOME ? [join(env.XDG_CONFIG_HOME, "molecule")] : [],
-    env.CLAUDE_CONFIG_DIR || [],
-    stateDirectory,
-  );
+  const inHome = env.HOME || env.USERPROFILE
+    ? ["", ".config/molecule", ".claude", ".ssh"].map((name) => join(homeDirectory(env), name))
+    : [];
+  const configs = [env.XDG_CONFIG_HOME, env.APPDATA, env.CLAUDE_CONFIG_DIR];
+  return [...inHome, ...configs, stateDirectory, ...privatePaths]
+    .flatMap((place) => place ? resolve(cwd, place) : []);
 }
 
 /** The `dir` option as a real path, or else the directory that the operator started in. */
@@ -78,7 +92,12 @@ export function agentDirectory(
       "Name a project folder with dir=, or leave dir out",
     );
   }
-  const own = join(host.stateDirectory, "work");
+  return ownDirectory(host);
+}
+
+/** A directory that holds nothing but what the agent and its senders put there. */
+export function ownDirectory(host: BackendHost): string {
+  const own = resolve(host.cwd, host.stateDirectory, "work");
   makePrivateDirectory(own);
   return Deno.realPathSync(own);
 }

@@ -5,6 +5,9 @@ type Factory = (options: Record<string, string>, host: BackendHost) => Backend |
 
 /** Each is imported when chosen, so that none pays for another's libraries. */
 const FACTORIES = new Map<string, () => Promise<Factory>>([
+  ["claude-code", async () => (await import("./claude_code/mod.ts")).createClaudeCodeBackend],
+  ["acp", async () => (await import("./acp/mod.ts")).createAcpBackend],
+  ["openclaw", async () => (await import("./openclaw/mod.ts")).createOpenClawBackend],
   ["builtin", async () => (await import("./builtin.ts")).createBuiltinBackend],
   ["exec", async () => (await import("./exec.ts")).createExecBackend],
   ["mock", async () => (await import("./mock.ts")).createMockBackend],

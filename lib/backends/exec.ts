@@ -1,5 +1,5 @@
 import { runProgram, shellProgram } from "../system/process.ts";
-import { MAX_TIMER_MS } from "../system/time.ts";
+import { excerpt } from "../system/text.ts";
 import { chosenDirectory } from "./access.ts";
 import type { Backend, BackendHost, Turn } from "./backend.ts";
 import {
@@ -9,7 +9,6 @@ import {
   requiredOption,
   textOption,
 } from "./options.ts";
-import { originVariables } from "./origin_variables.ts";
 import { MAX_REPLY_BYTES, TurnScope } from "./turn_scope.ts";
 import { turnText } from "./turn_text.ts";
 
@@ -24,7 +23,7 @@ export function createExecBackend(options: Record<string, string>, host: Backend
     dir: textOption,
   });
   const directory = chosenDirectory(host, dir);
-  const turns = new TurnScope(LABEL, MAX_TIMER_MS);
+  const turns = new TurnScope(LABEL);
   const environment = (turn: Turn) => ({
     ...host.env,
     ...pass_meta && originVariables(turn),
@@ -56,5 +55,17 @@ export function createExecBackend(options: Record<string, string>, host: Backend
         return stderr ? { text, diagnostics: stderr } : { text };
       }),
     [Symbol.asyncDispose]: () => turns[Symbol.asyncDispose](),
+  };
+}
+
+/** The variables of `pass_meta`. A sender picks some values, which must not stop a spawn. */
+function originVariables({ origin }: Turn): Record<string, string> {
+  const clean = (value = "") => excerpt(value, 256);
+  return {
+    MOLECULE_WORKSPACE_ID: clean(origin?.workspaceId),
+    MOLECULE_CALLER_ID: clean(origin?.callerId),
+    MOLECULE_MESSAGE_ID: clean(origin?.messageId),
+    MOLECULE_TASK_ID: clean(origin?.taskId),
+    MOLECULE_METHOD: clean(origin?.method),
   };
 }

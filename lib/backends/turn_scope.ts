@@ -1,8 +1,21 @@
 import { MolkitError } from "../system/errors.ts";
-import { deadline, formatDuration, onAbort } from "../system/time.ts";
+import { deadline, formatDuration, MAX_TIMER_MS, onAbort } from "../system/time.ts";
 
 /** The most that an agent may answer: half of what the platform takes in one message. */
 export const MAX_REPLY_BYTES = 8 * 2 ** 20;
+
+/** The limit that the `timeout` option sets. `agent` is the subject of the error's sentence. */
+export function turnDeadline(
+  agent: string,
+  timeoutMs: number,
+  signal: AbortSignal,
+): { signal: AbortSignal } & Disposable {
+  const late = () =>
+    new MolkitError("timeout", `${agent} did not finish in ${formatDuration(timeoutMs)}`, {
+      hint: "Allow more time with --backend-opt timeout=…",
+    });
+  return deadline(timeoutMs, late, signal);
+}
 
 /** Bounds a backend's turns in time, and ends those in flight when it is disposed of. */
 export class TurnScope implements AsyncDisposable {
@@ -12,7 +25,7 @@ export class TurnScope implements AsyncDisposable {
   #closed = false;
 
   /** `agent` is what errors call the agent, as the subject of a sentence. */
-  constructor(agent: string, timeoutMs: number) {
+  constructor(agent: string, timeoutMs: number = MAX_TIMER_MS) {
     this.#agent = agent;
     this.#timeoutMs = timeoutMs;
   }
@@ -23,7 +36,7 @@ export class TurnScope implements AsyncDisposable {
     if (this.#closed) throw this.#stopped();
     const controller = new AbortController();
     using _following = onAbort(signal, () => controller.abort(signal.reason));
-    using limit = deadline(this.#timeoutMs, () => this.#late(), controller.signal);
+    using limit = turnDeadline(this.#agent, this.#timeoutMs, controller.signal);
     const result = work(limit.signal);
     this.#running.set(controller, result);
     try {
@@ -41,10 +54,5 @@ export class TurnScope implements AsyncDisposable {
 
   #stopped(): MolkitError {
     return new MolkitError("cancelled", `${this.#agent} was shut down`);
-  }
-
-  #late(): MolkitError {
-    const message = `${this.#agent} did not finish in ${formatDuration(this.#timeoutMs)}`;
-    return new MolkitError("timeout", message, { hint: "Raise it with --backend-opt timeout=…" });
   }
 }

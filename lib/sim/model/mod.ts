@@ -1,7 +1,7 @@
 import * as z from "zod";
 import { messageOf } from "../../system/errors.ts";
 import { listen } from "../../system/listen.ts";
-import { abortable, sleep } from "../../system/time.ts";
+import { abortable, onAbort, sleep } from "../../system/time.ts";
 import { anthropicFormat } from "./anthropic.ts";
 import { openAiFormat } from "./openai.ts";
 import type { ModelAnswer, ModelFailure, ModelSim, ModelSimOptions } from "./types.ts";
@@ -55,21 +55,26 @@ export function startModelSim(options: ModelSimOptions = {}): ModelSim {
     const { signal } = hangUp;
     unanswered.add(hangUp);
     const finish = () => unanswered.delete(hangUp);
-    // Deno aborts a request's signal after a complete answer too.
-    incoming.signal.addEventListener("abort", () => finish() && hangUp.abort());
+    const cutOff = () => void (finish() && hangUp.abort());
+    let isStreaming = false;
     const request = {
       ...exchange.request,
       toolResults: exchange.request.messages.at(-1)?.toolResults ?? [],
       body,
       headers: Object.fromEntries(headers),
-      signal,
+      get signal() {
+        // Deno prints a warning once a request's own signal is used, so only whoever asks pays.
+        if (!isStreaming && unanswered.has(hangUp)) onAbort(incoming.signal, cutOff);
+        return signal;
+      },
     };
     keep(sim.requests, request);
     try {
       const scripted = await abortable(Promise.resolve(sim.respond(request)), signal);
       const answer = typeof scripted === "string" ? { text: scripted } : scripted;
       if (body.stream && (answer.text !== undefined || !answer.error)) {
-        return streamed(exchange, answer, signal, finish);
+        isStreaming = true;
+        return streamed(exchange, answer, { signal, finish, cutOff });
       }
       const pieces = paced(answer, signal);
       const text = (await Array.fromAsync(pieces)).join("");
@@ -132,18 +137,19 @@ async function* paced(
 function streamed(
   exchange: Exchange,
   answer: ModelAnswer,
-  signal: AbortSignal,
-  finish: () => void,
+  { signal, finish, cutOff }: { signal: AbortSignal; finish(): void; cutOff(): void },
 ): Response {
   const events = exchange.stream({ ...answer, pieces: paced(answer, signal) });
   const body = new ReadableStream<Uint8Array>({
     async pull(controller) {
       // A script that throws mid-stream cuts the answer short, as a dropped connection does.
       const next = await abortable(events.next(), signal).catch(() => undefined);
+      if (signal.aborted) return;
       if (next?.done === false) return controller.enqueue(new TextEncoder().encode(next.value));
       finish();
       controller.close();
     },
+    cancel: cutOff,
   });
   return new Response(body, { headers: { "content-type": "text/event-stream" } });
 }

@@ -1,0 +1,63 @@
+/** The frames that Claude Code writes in stream-json mode, as far as we read them. */
+
+import { MolkitError } from "../../system/errors.ts";
+import { excerpt } from "../../system/text.ts";
+
+export interface Frame {
+  type?: string;
+  subtype?: string;
+  /** Set on a subagent's frames. */
+  parent_tool_use_id?: string | null;
+
+  // stream_event
+  event?: { type?: string; delta?: { type?: string; text?: string } };
+
+  // assistant
+  message?: { content?: { type?: string; text?: string }[]; model?: string };
+
+  // system, api_retry
+  attempt?: number;
+  error_status?: number | null;
+
+  // result
+  is_error?: boolean;
+  result?: string;
+  errors?: string[];
+  api_error?: string;
+  api_error_status?: number | null;
+  user_message_uuids?: string[];
+
+  // control_request, control_response
+  request_id?: string;
+  request?: { subtype?: string; input?: unknown };
+  response?: { subtype?: string; request_id?: string; error?: string; response?: unknown };
+}
+
+/** A line that is no frame, such as a wrapper script's greeting, counts as an empty one. */
+export function parseFrame(line: string): Frame {
+  try {
+    return Object(JSON.parse(line));
+  } catch {
+    return {};
+  }
+}
+
+export function loginError(reason: string): MolkitError {
+  return new MolkitError("agent_auth", `Claude Code cannot sign in: ${reason}`, {
+    hint: "Run `claude auth login`, or set a valid ANTHROPIC_API_KEY",
+  });
+}
+
+/** Claude Code would retry a refused key for minutes. One retry lets it renew an expired login. */
+export function refusedKey({ subtype, attempt = 0, error_status }: Frame): MolkitError | undefined {
+  if (subtype !== "api_retry" || error_status !== 401 || attempt < 2) return undefined;
+  return loginError("the provider refused its key");
+}
+
+/** The error for a result with `is_error`, whose `subtype` may well be `success`. */
+export function resultError(frame: Frame): MolkitError {
+  const reason = excerpt(frame.result || frame.errors?.join("; ") || `${frame.subtype}`, 500);
+  return frame.api_error === "no_credential" || frame.api_error_status === 401
+    ? loginError(reason)
+    : new MolkitError("agent_failed", `Claude Code failed: ${reason}`);
+}

@@ -1,0 +1,75 @@
+/** How Claude Code is started at each level of access. */
+
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
+import { usageError } from "../../system/errors.ts";
+import { TOOL_SERVER_NAME } from "../../tools/tool_server.ts";
+import { type Access, CREDENTIAL_FILES } from "../access.ts";
+
+/** Claude Code's own tools below `full` access. */
+export const RESTRAINED_TOOLS = {
+  read: ["Read", "Glob", "Grep"],
+  edit: ["Read", "Glob", "Grep", "Edit", "Write", "NotebookEdit"],
+};
+
+export const WORKSPACE_TOOLS_RULE = `mcp__${TOOL_SERVER_NAME}`;
+
+export const CREDENTIAL_RULES: string[] = CREDENTIAL_FILES.flatMap((name) => [
+  `Read(**/${name})`,
+  `Edit(**/${name})`,
+]);
+
+/**
+ * Automatic memory is shared by every sender. Background work and schedules would start turns that
+ * nobody asked for and nobody receives.
+ */
+export const ONE_CONVERSATION_ENV = {
+  CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
+  CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
+  CLAUDE_CODE_DISABLE_CRON: "1",
+};
+
+/** These would mix senders' conversations, or break the protocol. */
+const RESERVED_FLAG =
+  /(?<=^|[\s"'])(-c|-r|--(continue|resume|session-id|fork-session|(in|out)put-format))(?=$|[\s="'])/;
+
+function accessFlags(access: Access): string[] {
+  // `bypassPermissions` is refused to root. This way Claude Code asks us, and we say yes.
+  if (access === "full") {
+    return [
+      "--permission-mode default --permission-prompt-tool stdio",
+      "--disallowedTools AskUserQuestion,EnterPlanMode",
+    ];
+  }
+  return [
+    "--restricted --disable-slash-commands --strict-mcp-config",
+    `--permission-mode ${access === "edit" ? "acceptEdits" : "dontAsk"}`,
+    `--tools ${RESTRAINED_TOOLS[access].join(",")}`,
+    `--disallowedTools "${CREDENTIAL_RULES.join(",")}"`,
+  ];
+}
+
+/** `bin` is shell text, such as `npx claude`, unless it is the path of a file. */
+export function programText(bin: string, cwd: string): string {
+  const path = resolve(cwd, bin);
+  if (!/[\\/]/.test(bin) || !existsSync(path)) return bin;
+  return Deno.build.os === "windows" ? `"${path}"` : `'${path.replaceAll("'", "'\\''")}'`;
+}
+
+/** The flags of a long-lived session. The operator's `args` come last, so that they win. */
+export function sessionFlags(access: Access, args: string): string {
+  const reserved = RESERVED_FLAG.exec(args)?.[0];
+  if (reserved) {
+    throw usageError(
+      `The claude-code option args cannot hold ${reserved}`,
+      "molkit sets the formats itself, and resumes each sender's own conversation",
+    );
+  }
+  return [
+    "-p --input-format stream-json --output-format stream-json --verbose",
+    `--allowedTools ${WORKSPACE_TOOLS_RULE}`,
+    ...accessFlags(access),
+    "--include-partial-messages",
+    args,
+  ].join(" ");
+}
