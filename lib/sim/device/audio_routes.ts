@@ -1,10 +1,5 @@
-import {
-  durationMs,
-  firmwareWav,
-  parseFirmwareWav,
-  samplesOf,
-  type Sound,
-} from "./firmware_wav.ts";
+import { samplesOf } from "../../speech/audio.ts";
+import { durationMs, firmwareWav, parseFirmwareWav, type Sound } from "./firmware_wav.ts";
 import { atoi, type Call, CHUNKED, json, Refusal, type Routes } from "./routes.ts";
 import { MAX_VOLUME } from "./speaker.ts";
 

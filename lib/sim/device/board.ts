@@ -1,3 +1,4 @@
+import { usageError } from "../../system/errors.ts";
 import { Clock } from "./clock.ts";
 import type { Creatures, Fields } from "./creature.ts";
 import { defaultSettings, Fluid } from "./fluid.ts";
@@ -8,14 +9,14 @@ import { Microphone } from "./microphone.ts";
 import { MAX_VOLUME, Speaker } from "./speaker.ts";
 import type { DeviceSimOptions, SimPrompt, SimScreen } from "./types.ts";
 
+const GENERATIONS = { "fluid": 3, "fluid-1": 1, "fluid-2": 2, "fluid-3": 3, "legacy": 0 } as const;
 const FRAME_MS = 30;
 const SHAKE = { peak_g: 2.4, reversals: 6, ms: 600 };
 
 /** Something that the person did. */
 export type Gesture =
   | { type: "shake"; data: typeof SHAKE }
-  | { type: "tap" | "double_tap"; data: { x: number; y: number } }
-  | { type: "button"; data: { id: "accept" | "reject" } };
+  | { type: "tap"; data: { x: number; y: number } };
 
 /** The device itself, which HTTP, the relay and the page all drive. */
 export class Board implements Disposable {
@@ -31,6 +32,9 @@ export class Board implements Disposable {
   readonly screenChanged = new Listeners<SimScreen>();
   readonly gestured = new Listeners<Gesture>();
   readonly rebooted = new Listeners();
+  readonly linkChanged = new Listeners();
+  /** The last frame drawn. */
+  screen!: SimScreen;
   creatures!: Creatures;
   log!: LogRing;
   bootCount = 0;
@@ -45,14 +49,11 @@ export class Board implements Disposable {
   #frames: ReturnType<typeof setInterval>;
 
   constructor({ firmware = "fluid", audio = true, imu = true, timeScale = 1 }: DeviceSimOptions) {
-    const generations = {
-      "legacy": 0,
-      "fluid-1": 1,
-      "fluid-2": 2,
-      "fluid-3": 3,
-      "fluid": 3,
-    } as const;
-    this.generation = generations[firmware];
+    if (!Object.hasOwn(GENERATIONS, firmware)) {
+      throw usageError(`firmware must be one of ${Object.keys(GENERATIONS).join(", ")}`);
+    }
+    if (!(timeScale >= 0 && timeScale < Infinity)) throw usageError("timeScale must be 0 or more");
+    this.generation = GENERATIONS[firmware];
     this.hasAudio = audio;
     this.hasImu = imu;
     this.clock = new Clock(timeScale);
@@ -106,6 +107,7 @@ export class Board implements Disposable {
     const drawn = JSON.stringify(screen);
     if (drawn === this.#drawn) return screen;
     this.#drawn = drawn;
+    this.screen = screen;
     remember(this.screens, screen);
     this.screenChanged.emit(screen);
     return screen;
@@ -138,10 +140,14 @@ export class Board implements Disposable {
     if (!this.hasImu) return;
     this.#shakenAt = this.clock.now();
     this.log.add(`EVT sense.shake peak_g=${SHAKE.peak_g} reversals=${SHAKE.reversals}`);
-    this.sense({ type: "shake", data: SHAKE });
+    this.#sense({ type: "shake", data: SHAKE });
   }
 
-  sense(gesture: Gesture): void {
+  tap(x: number, y: number): void {
+    this.#sense({ type: "tap", data: { x, y } });
+  }
+
+  #sense(gesture: Gesture): void {
     if (this.creatures instanceof Fluid) this.creatures.rouse(this.clock.now());
     this.gestured.emit(gesture);
   }

@@ -1,4 +1,5 @@
 import { Buffer } from "node:buffer";
+import { samplesOf } from "../../speech/audio.ts";
 
 export interface Sound {
   samples: Int16Array;
@@ -11,10 +12,6 @@ export function durationMs({ samples, rate }: Sound): number {
 
 export function bytesOf(samples: Int16Array): Uint8Array {
   return new Uint8Array(samples.buffer, samples.byteOffset, samples.byteLength);
-}
-
-export function samplesOf(bytes: Uint8Array): Int16Array {
-  return new Int16Array(new Uint8Array(bytes).buffer, 0, bytes.length >> 1);
 }
 
 /**

@@ -8,6 +8,10 @@ export const ACTS = [
   "wiggle", "nod", "shake_head", "bounce", "peek", "glance_left", "glance_right", "blink",
   "wobble", "stretch", "look_up", "yawn", "inspect", "paddle",
 ];
+export const CHARACTERS = ["Duck", "Cat", "Octopus"].map((name) => ({
+  id: name.toLowerCase(),
+  name,
+}));
 const DECORATIVE_STATES = ["blob", "thinking", "effect:ripple", "effect:vortex", "effect:wave"];
 const MOOD_SECONDS: Record<string, number> = { happy: 3, surprised: 2, working: 120 };
 const DOZE_MS = 300_000;
@@ -44,7 +48,9 @@ interface Pending {
 export class Fluid implements Creatures {
   readonly current = "fluid";
   readonly available = ["fluid"];
-  #reader = new Reader();
+  /** The character drawn, which only a relay can change. */
+  character = CHARACTERS[0]!;
+  #reader = new Reader(4096, 512);
   #looks: Fields = {
     palette: "pastel",
     edge_mode: "all",
@@ -80,7 +86,7 @@ export class Fluid implements Creatures {
       mood: this.#asleep ? "sleepy" : working ? "thinking" : this.#mood,
       ...{ text, wpm, word, word_idx: index, nwords: count },
       ...this.#looks,
-      ...{ creature_info: { id: "duck", name: "Duck" }, autoplay: false, reel_step: 0, fps: 33 },
+      ...{ creature_info: this.character, autoplay: false, reel_step: 0, fps: 33 },
       ...(this.generation >= 2 && { asleep: this.#asleep, indicator: "ok" }),
       ...(this.generation >= 3 && { screen: this.#state, working, act: this.#act.name }),
       ...(this.generation >= 3 && this.stored),

@@ -47,7 +47,7 @@ export class Legacy implements Creatures {
   current = "claude";
   #states = initialStates();
   readonly available = Object.keys(this.#states);
-  #reader = new Reader();
+  #reader = new Reader(16_384, Infinity);
   #restart = false;
   #sceneStartedAt: number;
 

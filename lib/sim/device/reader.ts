@@ -1,13 +1,11 @@
 import { Buffer } from "node:buffer";
 
-const MAX_BYTES = 4096;
-const MAX_WORDS = 512;
 const MAX_WORD_BYTES = 32;
 const FIRST_WORD_EXTRA_MS = 550;
 
 /** The firmware handles text as bytes and may cut a character, so we keep one byte per char. */
 export function toByteString(text: string | Uint8Array): string {
-  return (typeof text === "string" ? Buffer.from(text) : Buffer.from(text)).toString("latin1");
+  return Buffer.from(text).toString("latin1");
 }
 
 export function fromByteString(bytes: string): string {
@@ -21,6 +19,9 @@ export class Reader {
   index = 0;
   #words: { word: string; gap: string }[] = [];
   #shownAt = 0;
+
+  /** What does not fit in these is dropped without a word. */
+  constructor(readonly maxBytes: number, readonly maxWords: number) {}
 
   get count(): number {
     return this.#words.length;
@@ -37,12 +38,12 @@ export class Reader {
 
   /** Stores text. Its words are counted by the next `split`. */
   load(bytes: string): void {
-    this.text = bytes.slice(0, MAX_BYTES);
+    this.text = bytes.slice(0, this.maxBytes);
   }
 
   split(): void {
     this.#words = [...this.text.matchAll(/([^ \t\r\n]+)([ \t\r\n]*)/g)]
-      .slice(0, MAX_WORDS).map(([, word, gap]) => ({ word: word!, gap: gap! }));
+      .slice(0, this.maxWords).map(([, word, gap]) => ({ word: word!, gap: gap! }));
   }
 
   restart(now: number): void {

@@ -5,7 +5,7 @@ import { clamp, type Fields } from "./creature.ts";
 
 export const RSSI = -52;
 export const BOARD_ID = "molkit-sim";
-const DISPLAY = { width: 240, height: 240, shape: "round" };
+const DISPLAY = { width: 240, height: 240, shape: "square" };
 
 export function firmwareName({ generation }: Board): string {
   return `sim-${generation ? `fluid-${generation}` : "legacy"}`;

@@ -24,7 +24,7 @@ export interface Incoming extends SimRequest {
   upgrade?: () => WebSocket;
 }
 
-type Handler = (request: Incoming) => Reply | undefined | Promise<Reply | undefined>;
+export type Handler = (request: Incoming) => Reply | undefined | Promise<Reply | undefined>;
 
 export interface ServerOptions extends ListenAddress {
   handle: Handler;
@@ -117,11 +117,15 @@ export class SimServer {
   async #serve(message: IncomingMessage, response?: ServerResponse, head?: Uint8Array) {
     const { socket } = message;
     try {
-      const { status = 200, headers, body = "" } = await this.#answer(message, head) ?? PASS;
-      if (status === PASS.status) return;
+      const reply = await this.#answer(message, head);
+      // It was upgraded, dropped or left hanging.
+      if (!reply) return;
+      const { status = 200, headers = {}, body = "" } = reply;
       if (!response) return void socket.end(`HTTP/1.1 ${status} Refused\r\n\r\n`);
-      const sized = headers?.["transfer-encoding"] || { "content-length": Buffer.byteLength(body) };
-      response.writeHead(status, { ...headers, ...(typeof sized === "object" && sized) }).end(body);
+      if (!headers["transfer-encoding"]) {
+        response.setHeader("content-length", Buffer.byteLength(body));
+      }
+      response.writeHead(status, headers).end(body);
     } catch {
       // A reboot, a shutdown or a client that left: there is nobody to answer.
       this.#cut(socket);
@@ -147,8 +151,8 @@ export class SimServer {
     if (!effect) return await handle(request);
     if (typeof effect === "object") {
       const { status, headers, body = "" } = effect;
-      const reply = typeof body === "string" ? { body } : jsonReply(body);
-      return { body: reply.body, status, headers: { ...(reply as Reply).headers, ...headers } };
+      const reply: Reply = typeof body === "string" ? { body } : jsonReply(body);
+      return { body: reply.body, status, headers: { ...reply.headers, ...headers } };
     }
     if (effect === "hang") return void message.resume();
     if (effect === "drop_after") await handle(request);
@@ -202,9 +206,6 @@ export class SimServer {
     return [entry, { ...entry, target, headerBytes, read, upgrade }];
   }
 }
-
-/** Stands for a request that was upgraded, dropped or left hanging. */
-const PASS: Reply = { status: 0 };
 
 function isAudio({ path }: SimRequest): boolean {
   return path.startsWith("/api/audio/play");

@@ -2,6 +2,7 @@ import { usageError } from "../../system/errors.ts";
 import { Board } from "./board.ts";
 import { Firmware } from "./firmware.ts";
 import { parseFirmwareWav } from "./firmware_wav.ts";
+import { VirtualMolty } from "./page/virtual_molty.ts";
 import { SimServer } from "./server.ts";
 import type { DeviceSim, DeviceSimOptions } from "./types.ts";
 
@@ -11,10 +12,12 @@ const MAX_SOCKETS = 7;
 export async function startDevice(options: DeviceSimOptions): Promise<[DeviceSim, Board]> {
   const board = new Board(options);
   let firmware = new Firmware(board);
+  const page = new VirtualMolty(board);
   const server = new SimServer({
     hostname: options.hostname,
     port: options.port,
     maxSockets: MAX_SOCKETS,
+    aside: (path) => page.handlerFor(path),
     handle: (request) => firmware.handle(request),
   });
   board.rebooted.add(() => {
@@ -47,7 +50,7 @@ export async function startDevice(options: DeviceSimOptions): Promise<[DeviceSim
       return board.bootCount;
     },
     get viewers() {
-      return 0;
+      return page.viewers;
     },
     onClip: (listener) => board.speaker.started.add(listener),
     onScreen: (listener) => board.screenChanged.add(listener),
@@ -59,7 +62,7 @@ export async function startDevice(options: DeviceSimOptions): Promise<[DeviceSim
       throw usageError(`The microphone takes samples or a plain 16-bit mono WAV (${sound})`);
     },
     shake: () => board.shake(),
-    tap: (x = 0.5, y = 0.5) => board.sense({ type: "tap", data: { x, y } }),
+    tap: (x = 0.5, y = 0.5) => board.tap(x, y),
     log: (message) => board.log.add(message),
     advance: (ms) => board.advance(ms),
     reboot: () => board.boot("sw"),

@@ -133,7 +133,7 @@ export interface DeviceSim extends SimEndpoint {
   readonly microphoneOpen: boolean;
   /** How many times it has started. */
   readonly bootCount: number;
-  /** How many browsers have the virtual Molty open and awake, so that sound is heard. */
+  /** How many browsers have the virtual Molty open with its sound on. */
   readonly viewers: number;
   /** Calls `listener` as each clip is handed to the speaker, until disposed of. */
   onClip(listener: (clip: SimClip) => void): Disposable;

@@ -1,6 +1,7 @@
 /** The commands of `POST /v1/devices/<id>/cmd`. */
 
 import { type Fields, isObject } from "../device/creature.ts";
+import { CHARACTERS, type Fluid } from "../device/fluid.ts";
 import { fromByteString } from "../device/reader.ts";
 import { BOARD_ID, capabilities, diagnostics, firmwareName, RSSI } from "../device/reports.ts";
 import * as accepts from "./arguments.ts";
@@ -19,6 +20,11 @@ export interface Caller {
 type Command = (args: Fields, caller: Caller) => Fields;
 
 const MAX_PATCH_LENGTH = 8192;
+
+/** No other firmware links to a relay. */
+function fluidOf({ board }: Room): Fluid {
+  return board.creatures as Fluid;
+}
 
 function stateOf({ board }: Room): Fields {
   return JSON.parse(fromByteString(JSON.stringify(board.creatures.state())));
@@ -114,9 +120,36 @@ export const COMMANDS: Record<string, Command> = {
 
   quick: (args, { conversation, agent }) => conversation.quick(agent, checked(accepts.QUICK, args)),
 
+  "creature.list"(args, { room }) {
+    checked(accepts.NONE, args);
+    const creatures = CHARACTERS.map((character) => ({
+      ...character,
+      version: "1",
+      source: "builtin",
+    }));
+    return { current: fluidOf(room).character.id, creatures };
+  },
+
+  "creature.select"(args, { room }) {
+    const { id } = checked(object({ id: accepts.text(64) }), args);
+    const character = CHARACTERS.find((character) => character.id === id);
+    if (!character) throw new Failure("not_found", `no creature is named ${id}`);
+    return fluidOf(room).character = character;
+  },
+
   gestures(args, { room: { board: { stored } } }) {
     const { bindings } = checked(accepts.GESTURES, args);
     stored.gestures = { ...stored.gestures as Fields, ...bindings };
     return { bindings: stored.gestures };
   },
+};
+
+/** These have routes of their own, and always wait for their job. */
+export const CONVERSATION_ROUTES: Record<string, Command> = {
+  talk: (args, { conversation, agent }) => ({
+    job: conversation.talk(agent, checked(accepts.TALK, args)).id,
+  }),
+  ask: (args, { conversation, agent }) => ({
+    job: conversation.ask(agent, checked(accepts.ASK, args)).id,
+  }),
 };

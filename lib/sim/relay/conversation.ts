@@ -191,13 +191,13 @@ export class Conversation {
   #sense({ type, data }: Gesture): void {
     const { board, inbox, jobs, online } = this.#room;
     if (!online) return;
-    const input = "id" in data ? `button_${data.id}` : type;
+
     const shakeBinding = board.stored.shake_talk ? "talk" : "event";
-    const binding = type === "shake" ? shakeBinding : (board.stored.gestures as Fields)[input];
+    const binding = type === "shake" ? shakeBinding : (board.stored.gestures as Fields)[type];
     const free = this.#room.has("shake_talk") && !jobs.busy && !board.microphone.isOpen &&
       !board.prompt;
     if (binding === "stop") jobs.failAll("interrupted");
-    else if (binding === "talk" && free) this.#beginTurn(type === "shake" ? data : { input });
+    else if (binding === "talk" && free) this.#beginTurn(type === "shake" ? data : { input: type });
     else if (binding !== "none") inbox.admit(type, data);
   }
 

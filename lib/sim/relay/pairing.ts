@@ -22,19 +22,19 @@ interface Request {
 export class Pairing {
   /** Taps that a test made before there was a prompt. */
   readonly earlyTaps: number[] = [];
+  linkCode = "";
   #request: Request | undefined;
-  #code = "";
-  #codeExpiresAt = 0;
+  #expiry: Disposable | undefined;
 
-  constructor(readonly board: Board, readonly grant: () => Fields) {}
+  constructor(readonly board: Board, readonly grant: () => Fields) {
+    this.#changeCode();
+  }
 
-  get linkCode(): string {
-    const now = this.board.clock.now();
-    if (now >= this.#codeExpiresAt) {
-      this.#code = randomCode(8);
-      this.#codeExpiresAt = now + LINK_CODE_MS;
-    }
-    return this.#code;
+  #changeCode(): void {
+    this.linkCode = randomCode(8);
+    this.#expiry?.[Symbol.dispose]();
+    this.#expiry = this.board.clock.after(LINK_CODE_MS, () => this.#changeCode());
+    this.board.linkChanged.emit();
   }
 
   async pair(args: z.output<typeof PAIR>): Promise<Fields> {
@@ -75,7 +75,7 @@ export class Pairing {
     if (tap === null) return "device_offline";
     if (tap === undefined) return "timeout";
     if (tap === REJECT) return "rejected";
-    this.#codeExpiresAt = 0;
+    this.#changeCode();
     return "approved";
   }
 }

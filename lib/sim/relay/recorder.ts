@@ -1,7 +1,8 @@
 /** The firmware's end-of-speech detector, which decides how long a relay's listen lasts. */
 
+import { levels, samplesOf } from "../../speech/audio.ts";
 import { concatBytes } from "../../system/streams.ts";
-import { bytesOf, samplesOf } from "../device/firmware_wav.ts";
+import { bytesOf } from "../device/firmware_wav.ts";
 import { remember } from "../device/listeners.ts";
 import type { Hearing } from "./arguments.ts";
 
@@ -19,26 +20,22 @@ export interface Recording {
   reason: "silence" | "max" | "no_speech";
 }
 
-function rmsOf(samples: Int16Array): number {
-  return Math.sqrt(samples.reduce((sum, sample) => sum + sample ** 2, 0) / samples.length) / 32768;
-}
-
 export async function recordSpeech(
   { ms, vad = true, end_silence_ms = 700, no_speech_ms = 4000 }: Hearing & { ms: number },
   read: (count: number) => Promise<Int16Array>,
 ): Promise<Recording> {
   const frames: Uint8Array[] = [];
-  const levels: number[] = [];
+  const recent: number[] = [];
   let [elapsed, speechMs, quietMs] = [0, 0, Infinity];
   let reason: Recording["reason"] | undefined;
   while (!reason) {
     const frame = await read(RATE * FRAME_MS / 1000);
     frames.push(bytesOf(frame));
     elapsed += FRAME_MS;
-    const level = 20 * Math.log10(rmsOf(frame));
-    remember(levels, level, FLOOR_FRAMES);
+    const level = 20 * Math.log10(levels(frame).rms);
+    remember(recent, level, FLOOR_FRAMES);
     // A steady voice must not become the floor, so the floor is never above a loud room.
-    const floor = Math.min(-45, ...levels);
+    const floor = Math.min(-45, ...recent);
     const speaking = level > Math.max(-60, floor + (quietMs ? 10 : 5));
     quietMs = speaking ? 0 : quietMs + FRAME_MS;
     if (speaking) speechMs += FRAME_MS;
@@ -48,7 +45,7 @@ export async function recordSpeech(
     else if (elapsed >= ms) reason = heard ? "max" : "no_speech";
   }
   const samples = samplesOf(concatBytes(frames));
-  const peak = samples.reduce((most, sample) => Math.max(most, Math.abs(sample)), 0) / 32768;
-  const levelsHeard = { peak: +peak.toFixed(4), rms: +rmsOf(samples).toFixed(4) };
+  const { peak, rms } = levels(samples);
+  const levelsHeard = { peak: +peak.toFixed(4), rms: +rms.toFixed(4) };
   return { samples, duration_ms: elapsed, speech_ms: speechMs, ...levelsHeard, reason };
 }

@@ -3,7 +3,7 @@ import { hasCode } from "../../system/errors.ts";
 import { type Fields, parseObject } from "../device/creature.ts";
 import { type Incoming, jsonReply, type Reply } from "../device/server.ts";
 import * as accepts from "./arguments.ts";
-import { type Caller, COMMANDS, FIRST_COMMANDS } from "./commands.ts";
+import { type Caller, COMMANDS, CONVERSATION_ROUTES, FIRST_COMMANDS } from "./commands.ts";
 import type { Conversation } from "./conversation.ts";
 import { checked, Failure } from "./failure.ts";
 import type { Agent } from "./inbox.ts";
@@ -104,19 +104,13 @@ export class Routes {
   }
 
   async #act(route: string, body: Fields, caller: Caller): Promise<Fields> {
-    const { room, conversation, agent } = caller;
+    const { room } = this;
     const { earliest } = room.options;
-    const { name = route, args = body, wait = true } = route === "cmd"
-      ? { wait: false, ...checked(ENVELOPE, body) }
-      : {};
-    const commands: typeof COMMANDS = route !== "cmd"
-      ? {
-        talk: () => ({ job: conversation.talk(agent, checked(accepts.TALK, args)).id }),
-        ask: () => ({ job: conversation.ask(agent, checked(accepts.ASK, args)).id }),
-      }
-      : earliest
-      ? FIRST_COMMANDS
-      : COMMANDS;
+    const isCommand = route === "cmd";
+    const { name, args, wait } = isCommand
+      ? checked(ENVELOPE, body)
+      : { name: route, args: body, wait: true };
+    const commands = !isCommand ? CONVERSATION_ROUTES : earliest ? FIRST_COMMANDS : COMMANDS;
     if (!Object.hasOwn(commands, name)) throw new Failure("unknown_command", name);
     if (!room.online) throw new Failure("device_offline");
     if (room.board.prompt?.kind === "pair" && name !== "status") throw new Failure("busy");

@@ -1,8 +1,11 @@
 import type { ListenAddress } from "../../system/listen.ts";
 import type { DeviceSim, DeviceSimOptions, SimEndpoint } from "../device/types.ts";
 
-/** Turns text into 16 kHz mono samples. */
-export type SimTts = (text: string, options: { signal: AbortSignal }) => Promise<Int16Array>;
+/** Turns text into 16 kHz mono samples, or gives `undefined` for a silence as long. */
+export type SimTts = (
+  text: string,
+  options: { signal: AbortSignal },
+) => Promise<Int16Array | undefined>;
 
 /** Turns 16 kHz mono samples into text. */
 export type SimStt = (samples: Int16Array, options: { signal: AbortSignal }) => Promise<string>;

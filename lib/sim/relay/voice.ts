@@ -122,7 +122,7 @@ export class Voice {
   #synthesise(text = "", signal: AbortSignal): Promise<Int16Array> {
     const { tts } = this.engines;
     const silence = () => new Int16Array(wordCount(text) * WORD_MS * RATE / 1000);
-    const samples = (async () => tts && text ? await tts(text, { signal }) : silence())();
+    const samples = (async () => (text ? await tts?.(text, { signal }) : undefined) ?? silence())();
     // It is awaited only if the piece before it plays to the end.
     samples.catch(() => {});
     return samples;
