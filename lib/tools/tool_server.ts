@@ -27,7 +27,7 @@ export function toolServer(
   }
   return {
     command: molecule.command,
-    args: [...molecule.args, "mcp", `--agent-directory=${directory}`],
+    args: [...molecule.args, "mcp", "--agent", `--directory=${directory}`],
     // All four are always set, so that nothing inherited from the agent can stand in for one.
     env: {
       MOLECULE_API_URL: apiUrl,

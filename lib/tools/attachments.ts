@@ -1,0 +1,96 @@
+/** Which files an agent may send to the user. Anyone who messages it can ask for one. */
+
+import { Buffer } from "node:buffer";
+import { basename, extname, relative, resolve, sep } from "node:path";
+import { isInside, realPath } from "../backends/access.ts";
+import { isSecretName } from "../runtime/secrets.ts";
+import { MolkitError } from "../system/errors.ts";
+import { fileError } from "../system/files.ts";
+import { tooLarge } from "../system/streams.ts";
+
+/** The platform's limit for one upload. */
+export const MAX_ATTACHED_BYTES = 100 * 2 ** 20;
+
+/** Common types that are safe for a browser to show. Any other file goes as plain bytes. */
+const SHOWN_TYPES: Record<string, string> = {
+  ".csv": "text/csv",
+  ".gif": "image/gif",
+  ".jpeg": "image/jpeg",
+  ".jpg": "image/jpeg",
+  ".json": "application/json",
+  ".md": "text/markdown",
+  ".mp3": "audio/mpeg",
+  ".mp4": "video/mp4",
+  ".pdf": "application/pdf",
+  ".png": "image/png",
+  ".txt": "text/plain",
+  ".wav": "audio/wav",
+  ".webp": "image/webp",
+};
+
+/** Our own folders, in the places that each system has for settings. */
+const OUR_FOLDER = /[\\/](\.config|Application Support|Roaming)[\\/](molecule|molty)[\\/]/i;
+/** A key as our variables and stored files spell it, with a value too long for a placeholder. */
+const OUR_CREDENTIAL =
+  /(?:(?:MOLECULE|MOLTY)_(?:[A-Z]{1,12}_){0,2}(?:TOKEN|KEY)|ADMIN_TOKEN|agent_token|"origin":"[^"]{1,300}","token)["']? ?[=:] ?["']?[\w.+/-]{32}/;
+
+export interface AttachmentRules {
+  /** The only folder that files may come from. Without it, none can be sent. */
+  directory?: string;
+  /** A further guard: gives a file's real path, or throws. */
+  resolveFile?: (path: string) => string;
+  /** No file that holds this is sent. */
+  token: string;
+}
+
+/** Reads all of the files or throws, so that a message never goes out with some of them. */
+export async function readAttachments(
+  paths: string[],
+  rules: AttachmentRules,
+  signal: AbortSignal,
+): Promise<File[]> {
+  const files: File[] = [];
+  let total = 0;
+  for (const path of paths) {
+    const real = allowedPath(path, rules);
+    try {
+      const { isFile, size } = await Deno.stat(real);
+      if (!isFile) throw refusal(path, "it is not a regular file");
+      if ((total += size) > MAX_ATTACHED_BYTES) {
+        throw tooLarge("The size of the attachments", MAX_ATTACHED_BYTES);
+      }
+      const bytes = await Deno.readFile(real, { signal });
+      // A copy or a hard link of a secret file has an innocent name.
+      const text = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.length).toString("latin1");
+      if (text.includes(rules.token) || OUR_CREDENTIAL.test(text)) {
+        throw refusal(path, "it holds a credential");
+      }
+      const type = SHOWN_TYPES[extname(path).toLowerCase()] ?? "application/octet-stream";
+      files.push(new File([bytes], basename(path), { type }));
+    } catch (cause) {
+      signal.throwIfAborted();
+      throw fileError("read", path, cause);
+    }
+  }
+  return files;
+}
+
+function allowedPath(path: string, { directory, resolveFile }: AttachmentRules): string {
+  if (directory === undefined) {
+    const hint = "Start molecule mcp in a project folder, or name one with --directory";
+    throw refusal(path, "this server has no folder to send files from", hint);
+  }
+  const root = realPath(directory);
+  const real = resolveFile?.(path) ?? realPath(resolve(root, path));
+  if (!isInside(root, real)) throw refusal(path, `it is outside the working directory, ${root}`);
+  // The directory of an agent that was given one of its own lies within our folder.
+  const isOurs = OUR_FOLDER.test(real) && !OUR_FOLDER.test(root);
+  if (isOurs || relative(root, real).split(sep).some(isSecretName)) {
+    throw refusal(path, "files of its kind hold settings or credentials");
+  }
+  return real;
+}
+
+function refusal(path: string, reason: string, hint?: string): MolkitError {
+  return new MolkitError("file_refused", `Cannot send ${path}: ${reason}`, { hint });
+}
