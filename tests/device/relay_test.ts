@@ -158,7 +158,7 @@ Deno.test("a turn is covered by a quick phrase and answered once", async () => {
   assert.deepEqual(at.sim.spoken.slice(1).filter(({ inReplyTo }) => inReplyTo).length, 1);
 });
 
-Deno.test("any text splits into pieces that the relay takes, with nothing lost", () => {
+Deno.test("any text splits into pieces that the relay takes, with nothing lost", async () => {
   const part = fc.oneof(
     fc.constantFrom("[", "]", ". ", " ", "。", "😀"),
     fc.stringMatching(/^[a-zé]{1,40}$/),
@@ -166,7 +166,7 @@ Deno.test("any text splits into pieces that the relay takes, with nothing lost",
   const run = fc.tuple(part, fc.integer({ min: 1, max: 900 })).map(([text, times]) =>
     text.repeat(times)
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.array(run, { maxLength: 8 }), (runs) => {
       const text = runs.join("");
       const pieces = splitPlain(text);

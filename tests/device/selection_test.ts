@@ -65,7 +65,7 @@ Deno.test("a link file reads the same however it was saved, or is called damaged
     read(`\ufeff${text.replaceAll("\n", "\r\n").replace("relay", "Relay")}\r\n`),
     LINK,
   );
-  fc.assert(
+  await fc.assert(
     fc.property(fc.nat(text.length - 1), (length) => {
       assert.throws(() => read(text.slice(0, length)), { code: "bad_link" });
     }),

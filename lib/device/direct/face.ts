@@ -1,3 +1,4 @@
+import { sleep } from "../../system/time.ts";
 import { isRecord, Refusal } from "../faults.ts";
 import type { Note } from "../lock_files.ts";
 import type { Firmware, MoodMapper, MoodPlan } from "../moods.ts";
@@ -9,7 +10,7 @@ export const CREATURE = "/api/creature";
 export const STATE = "/api/creature/state";
 
 /** For this long after a patch, reads may still show the mood before it. */
-export const FRAME_LAG_MS = 200;
+const FRAME_LAG_MS = 200;
 /** How long these last when a patch gives no `hold_s`. */
 const FLASH_SECONDS: Record<string, number> = { happy: 3, surprised: 2 };
 
@@ -35,7 +36,8 @@ export interface Debt {
 
 /** What the device does not report, in Unix milliseconds, for whichever process comes next. */
 export interface FaceNote {
-  posted: { mood: string; at: number };
+  /** The last mood sent, without its name if we cannot tell whether it arrived. */
+  posted: { mood?: string; at: number };
   timed: { mood: string; until: number };
   debt: Debt;
 }
@@ -50,14 +52,15 @@ export class Face {
 
   /** One request on fluid firmware, two on legacy. */
   async look(options: RequestOptions): Promise<Look> {
-    const asked = Date.now();
+    const { posted } = this.note.read();
+    const lagMs = posted && posted.at <= Date.now() ? posted.at + FRAME_LAG_MS - Date.now() : 0;
+    if (lagMs > 0 && !posted?.mood) await sleep(lagMs, options.signal);
     const state = await this.http.get(STATE, options).catch((error) => {
       if (!(error instanceof Refusal)) throw error;
       return undefined;
     });
     if (state?.creature === "fluid") {
-      const { posted } = this.note.read();
-      const pending = posted && Math.abs(asked - posted.at) < FRAME_LAG_MS &&
+      const pending = lagMs > 0 && posted?.mood &&
         { state: "creature", mood: posted.mood, asleep: false, working: posted.mood === "working" };
       return {
         firmware: {
@@ -85,11 +88,14 @@ export class Face {
       await this.http.post(CREATURE, { name: creature }, options);
     }
     if (!patch) return {};
-    const reply = await this.http.post(STATE, patch, options);
-    if (typeof patch.mood === "string") {
-      this.note.update({ posted: { mood: patch.mood, at: Date.now() } });
+    let mood: string | undefined;
+    try {
+      const reply = await this.http.post(STATE, patch, options);
+      mood = String(patch.mood);
+      return reply;
+    } finally {
+      if ("mood" in patch) this.note.update({ posted: { mood, at: Date.now() } });
     }
-    return reply;
   }
 
   /** Sets the resting mood. `endsAt` is given if the device cannot end the hold by itself. */

@@ -4,11 +4,12 @@ import type { Activity } from "../device.ts";
 import { withDetails } from "../faults.ts";
 import { ACTIVITIES, type MoodPlan, restingMood } from "../moods.ts";
 import { AUDIO_MARGIN_MS } from "./device_http.ts";
-import { type Debt, type Face, FRAME_LAG_MS, type Look, wears } from "./face.ts";
+import { type Debt, type Face, type Look, wears } from "./face.ts";
 
 /** A borrowed mood ends by itself after this, so the face recovers if we are killed. */
 const LEASE_MS = 15_000;
 const RENEW_BEFORE_MS = 3000;
+const RECONNECT_MS = 100;
 
 /** The legacy creatures whose state can be posted back. The others refuse it or reset. */
 const RESTORABLE = ["claude", "eye", "reader"];
@@ -103,12 +104,12 @@ export class Loan {
     for (let lost = false;; lost = true) {
       try {
         // After a lost reply the face is looked at, so nothing that arrived is sent again.
-        if (lost && !this.#isBorrowed(await this.face.look(options), true)) break;
+        if (lost && !this.#isBorrowed(await this.face.look(options), debt)) break;
         await this.face.apply(restoration(debt), this.#unchangedCreature(debt), options);
         break;
       } catch (error) {
         if (!hasCode(error, "connection_lost")) throw error;
-        await sleep(FRAME_LAG_MS + 1, limit.signal);
+        await sleep(RECONNECT_MS, limit.signal);
       }
     }
     this.face.note.update({ debt: undefined });
@@ -129,17 +130,19 @@ export class Loan {
     return this.#plans(debt).every(stays) ? debt.creature : undefined;
   }
 
-  #isBorrowed(look: Look, orHalfRestored = false): boolean {
-    // A legacy restoration has two steps, and the first alone can hide the borrowed face.
-    if (orHalfRestored && look.firmware.family === "legacy") return true;
-    return this.#plans(look).some((plan) => wears(look, plan));
+  /** On legacy firmware borrowing takes two requests, and the first may be all that arrived. */
+  #isBorrowed(look: Look, debt: Debt): boolean {
+    const hasSwitched = look.creature !== debt.creature;
+    return this.#plans(look).some((plan) =>
+      wears(look, plan) || (hasSwitched && plan.creature === look.creature)
+    );
   }
 
   #debtFor(look: Look): Debt {
     const { firmware, creature, state } = look;
     const { debt, timed } = this.face.note.read();
     const borrower = this.#id;
-    if (debt && Date.now() < (debt.leaseEnd ?? Infinity) && this.#isBorrowed(look)) {
+    if (debt && Date.now() < (debt.leaseEnd ?? Infinity) && this.#isBorrowed(look, debt)) {
       return { ...debt, borrower };
     }
     if (creature !== "fluid" && !RESTORABLE.includes(creature)) {
