@@ -2,7 +2,9 @@
 
 import { resolve } from "node:path";
 import type { CallOptions, Device } from "../../lib/device/device.ts";
+import type { DeviceOptions } from "../../lib/device/open.ts";
 import type { DeviceEvent, LogPage } from "../../lib/device/results.ts";
+import { resolveTarget } from "../../lib/device/target.ts";
 import { MAX_TEXT_BYTES, type Mood } from "../../lib/device/vocabulary.ts";
 import { messageOf, usageError } from "../../lib/system/errors.ts";
 import { readBounded } from "../../lib/system/streams.ts";
@@ -10,7 +12,8 @@ import { terminalSafe } from "../../lib/system/text.ts";
 import { abortable } from "../../lib/system/time.ts";
 import type { Context, Permission } from "../context.ts";
 import { runHook } from "./event_hook.ts";
-import { deviceFor, type GlobalFlags, printResult, runSignal } from "./session.ts";
+import { withHeadStart } from "./head_start.ts";
+import { deviceFor, type GlobalFlags, printResult, runSignal, speechEngines } from "./session.ts";
 
 type Flags<Own = unknown> = GlobalFlags & Partial<Own>;
 
@@ -20,9 +23,10 @@ async function withDevice(
   context: Context,
   verb: (device: Device, options: Required<CallOptions>) => Promise<object | void>,
   keeps: Partial<Record<Device["transport"], Permission[]>> = {},
+  overrides?: DeviceOptions,
 ): Promise<void> {
   const signal = runSignal(flags, context);
-  await using device = await deviceFor(flags, context);
+  await using device = await deviceFor(flags, context, overrides);
   const needs = keeps[device.transport] ?? [];
   context.drop(...(["write", "run"] as const).filter((name) => !needs.includes(name)));
   const result = await verb(device, { signal });
@@ -76,19 +80,24 @@ async function readText({ stdin, stderr }: Context): Promise<string> {
   }
 }
 
-export function say(
+export async function say(
   flags: Flags<{ wav: string; voice: string }>,
   context: Context,
   [words]: [string[]],
 ): Promise<void> {
-  const args = {
-    text: words.length ? words.join(" ") : undefined,
-    wav: flags.wav,
-    voice: flags.voice,
-  };
+  const { env } = context;
+  const { wav, voice } = flags;
+  const text = words.length ? words.join(" ") : undefined;
+  // From here a signal must leave us time to end the engine.
+  context.interrupts();
+  const speaksHere = text && !wav && !("relay" in resolveTarget(flags, env));
+  await using tts = speaksHere
+    ? await withHeadStart(speechEngines(flags, env).tts, text)
+    : undefined;
   // Some installed engines can only write to a file.
-  const direct: Permission[] = flags.wav ? [] : flags.ttsCmd ? ["run"] : ["run", "write"];
-  return withDevice(flags, context, (device, call) => device.say(args, call), { direct });
+  const direct: Permission[] = wav ? [] : flags.ttsCmd ? ["run"] : ["run", "write"];
+  const speak = (device: Device, call: CallOptions) => device.say({ text, wav, voice }, call);
+  await withDevice(flags, context, speak, { direct }, { tts });
 }
 
 export function listen(
