@@ -1,0 +1,42 @@
+import { terminalSafe, terminalSafeJson } from "../../../lib/system/text.ts";
+import type { Context } from "../../context.ts";
+import { Progress } from "./progress.ts";
+import { type Cell, table, usesColour } from "./table.ts";
+import { toYaml } from "./yaml.ts";
+
+export type Format = "table" | "json" | "yaml";
+
+/** Results go to stdout in the chosen format, and everything else to stderr. */
+export class Printer {
+  readonly progress: Progress;
+
+  constructor(readonly format: Format, readonly context: Context) {
+    this.progress = new Progress(context.stderr);
+  }
+
+  /** `readable` must be safe for a terminal. `forYaml` is for results whose YAML keys differ. */
+  async print(
+    value: unknown,
+    readable: () => string | Promise<string>,
+    forYaml: () => unknown = () => value,
+  ): Promise<void> {
+    const { format, context: { stdout } } = this;
+    if (format === "json") stdout.write(`${terminalSafeJson(value)}\n`);
+    else stdout.write(format === "yaml" ? toYaml(forYaml()) : await readable());
+  }
+
+  table(headings: string[], rows: Cell[][]): Promise<string> {
+    return table(headings, rows, usesColour(this.context));
+  }
+
+  /** An agent's words, ending in a newline. JSON and YAML keep their control characters. */
+  words(text: string): string {
+    const shown = terminalSafe(text);
+    return shown.endsWith("\n") ? shown : `${shown}\n`;
+  }
+
+  note(line: string): void {
+    this.progress.erase();
+    this.context.stderr.write(`${terminalSafe(line)}\n`);
+  }
+}

@@ -1,0 +1,158 @@
+/** Recognising an agent's answer among receipts and other traffic, and waiting for it. */
+
+import { Alarm } from "../system/alarm.ts";
+import { MolkitError } from "../system/errors.ts";
+import { excerpt } from "../system/text.ts";
+import { deadline, formatDuration, onAbort, sleep } from "../system/time.ts";
+import { ActivityPages } from "./activity_pages.ts";
+import { linksAnswers } from "./answer_link.ts";
+import { type Connection, route } from "./connection.ts";
+import { openEvents, type PlatformEvent } from "./events.ts";
+import { type ActivityRow, at, partsOf, replyMarkerOf, stringAt, textOfParts } from "./messages.ts";
+import { isTransient } from "./platform_error.ts";
+import type { WaitOptions } from "./types.ts";
+
+const DEFAULT_TIMEOUT_MS = 5 * 60_000;
+const FIRST_PAUSE_MS = 25;
+const LONGEST_PAUSE_MS = { withStream: 5000, without: 1000 };
+
+/** What an agent came back with. With `failed`, the text says why there is no answer. */
+export interface Said {
+  text: string;
+  failed?: boolean;
+  inferred?: boolean;
+}
+
+/** True for any of the ways in which the platform says "queued". */
+export function isReceipt(body: unknown): boolean {
+  return at(body, "status") === "queued" || at(body, "queued") === true;
+}
+
+/** Reads a JSON-RPC response. Gives nothing for a receipt or for any other shape. */
+export function saidInResponse(body: unknown): Said | undefined {
+  const [error, result] = [at(body, "error"), at(body, "result")];
+  if (error) return { failed: true, text: stringAt(error, "message") ?? JSON.stringify(error) };
+  if (result === undefined || result === null) return undefined;
+  if (typeof result === "string") return { text: result };
+  const artifacts = at(result, "artifacts");
+  const text = textOfParts(at(result, "parts")) ||
+    (Array.isArray(artifacts) ? artifacts : [])
+      .map((artifact) => textOfParts(at(artifact, "parts"))).filter(Boolean).join("\n") ||
+    textOfParts(at(result, "status", "message", "parts"));
+  const state = stringAt(result, "status", "state") ?? "";
+  if (/^(failed|rejected|canceled)$/.test(state)) return { failed: true, text: text || state };
+  return { text };
+}
+
+export function agentFailed({ text }: Said, details: Record<string, unknown>): MolkitError {
+  return new MolkitError("agent_failed", `The agent did not answer: ${excerpt(text, 500)}`, {
+    details,
+  });
+}
+
+/** The time allowed for an answer. Running out of it says that the message still stands. */
+export function patience(
+  { timeoutMs = DEFAULT_TIMEOUT_MS, signal }: WaitOptions,
+  details: Record<string, unknown>,
+): { signal: AbortSignal } & Disposable {
+  const late = () =>
+    new MolkitError("timeout", `No answer came within ${formatDuration(timeoutMs)}`, {
+      hint: "The message was not withdrawn, and the agent may still answer it. " +
+        "Check that the agent is online, or allow a longer timeout",
+      details,
+    });
+  return deadline(timeoutMs, late, signal);
+}
+
+/** True if the workspace's agent says which message each of its answers is for. */
+export async function namesItsQuestions(
+  connection: Connection,
+  workspaceId: string,
+  signal?: AbortSignal,
+): Promise<boolean> {
+  const workspace = await connection.request("GET", route`/workspaces/${workspaceId}`, { signal });
+  return linksAnswers(at(workspace, "agent_card"));
+}
+
+/** A message from one workspace to another. */
+export interface PeerQuestion {
+  sourceId: string;
+  targetId: string;
+  messageId: string;
+  /** A row of the source's log that is older than any answer, if the log had one. */
+  after?: ActivityRow;
+}
+
+/** Looks in the source's inbox for the reply, which is all that a poll-mode peer can give. */
+export async function findPeerReply(
+  connection: Connection,
+  { sourceId, targetId, messageId, after }: PeerQuestion,
+  signal?: AbortSignal,
+): Promise<Said | undefined> {
+  const floor = after ? Date.parse(after.created_at) : 0;
+  const pages = new ActivityPages(connection, sourceId, signal);
+  let firstUnmarked: string | undefined;
+  for await (const rows of pages.backwards(floor, { type: "a2a_receive", peer_id: targetId })) {
+    for (const row of rows) {
+      const { source_id, method, request_body: body } = row;
+      if (source_id !== targetId || method !== "message/send") continue;
+      const marker = replyMarkerOf(body);
+      const about = marker?.to ?? stringAt(body, "params", "message", "metadata", "delegation_id");
+      const text = textOfParts(partsOf(body));
+      if (about === messageId) return { text, failed: marker?.failed };
+      if (about === undefined && (!after || isLater(row, after))) firstUnmarked = text;
+    }
+  }
+  if (firstUnmarked === undefined) return undefined;
+  if (await namesItsQuestions(connection, targetId, signal)) return undefined;
+  return { text: firstUnmarked, inferred: true };
+}
+
+/** Compares to the microsecond, which `Date` cannot. */
+export function isLater({ created_at: a }: ActivityRow, { created_at: b }: ActivityRow): boolean {
+  const fraction = (time: string) => Number(/\.\d+/.exec(time)?.[0] ?? 0);
+  return (Date.parse(a) - Date.parse(b) || fraction(a) - fraction(b)) > 0;
+}
+
+/**
+ * Runs `look` until it finds something. The workspace's event stream only says when to look again,
+ * so a lost event or stream delays an answer and never hides one.
+ */
+export async function awaitAnswer<T>(
+  connection: Connection,
+  workspaceId: string,
+  isNews: (event: PlatformEvent) => boolean,
+  look: () => Promise<T | undefined>,
+  signal: AbortSignal,
+): Promise<T> {
+  const finished = new AbortController();
+  using _ = onAbort(signal, () => finished.abort());
+  const alarm = new Alarm();
+  let pause = FIRST_PAUSE_MS;
+  let longest = LONGEST_PAUSE_MS.without;
+  const listening = (async () => {
+    const events = await openEvents(connection, workspaceId, finished.signal);
+    longest = LONGEST_PAUSE_MS.withStream;
+    alarm.ring();
+    for await (const event of events) {
+      if (!isNews(event)) continue;
+      // An event can come before its row, so the next few looks follow closely.
+      pause = FIRST_PAUSE_MS;
+      alarm.ring();
+    }
+  })().catch(() => {}).finally(() => longest = LONGEST_PAUSE_MS.without);
+  try {
+    for (;; pause *= 3) {
+      await alarm.wait(pause = Math.min(pause, longest), signal);
+      signal.throwIfAborted();
+      const found = await look().catch((error) => {
+        if (signal.aborted || !isTransient(error)) throw error;
+      });
+      if (found !== undefined) return found;
+      if (connection.rateLimit.scarce) await sleep(1000, signal);
+    }
+  } finally {
+    finished.abort();
+    await listening;
+  }
+}

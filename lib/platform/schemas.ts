@@ -1,0 +1,42 @@
+/** The arguments of each operation, for its command, its MCP tool and the API alike. */
+
+import * as z from "zod";
+
+export const workspaceRef = z.string().regex(/\S/, "must not be empty")
+  .describe("A workspace's id, or its name if that is unique");
+
+const label = z.string().trim().regex(
+  /^[^\p{Cc}{}[\]|>*&!]*$/u,
+  "must not hold line breaks or any of {}[]|>*&!",
+);
+
+// The platform drops NUL, so text of nothing else would arrive empty.
+const words = z.string().regex(/[^\s\0]/, "must not be empty");
+
+export const createWorkspaceArgs = z.strictObject({
+  name: label.min(1, "must not be empty").max(255).describe(
+    "A name that is taken gets a number added",
+  ),
+  role: label.max(1000).optional(),
+  runtime: z.string().trim().toLowerCase().optional()
+    .describe("`external` for an agent that runs elsewhere, or a runtime such as `claude-code`"),
+  template: z.string().optional(),
+  model: z.string().optional().describe("Needed by a managed runtime, unless its template has one"),
+  parent_id: workspaceRef.optional(),
+  workspace_dir: z.string().optional().describe("A host directory to mount"),
+  workspace_access: z.enum(["none", "read_only", "read_write"]).optional(),
+  tier: z.int("must be a whole number").min(1, "must be 1 or more").optional(),
+});
+
+export const deleteWorkspaceArgs = z.strictObject({
+  workspace_id: workspaceRef,
+  recursive: z.boolean().optional().describe("Also delete every workspace below it"),
+});
+
+export const sendArgs = z.strictObject({ workspace_id: workspaceRef, message: words });
+
+export const delegateArgs = z.strictObject({
+  workspace_id: workspaceRef.describe("The id or name of the workspace that delegates"),
+  target_id: workspaceRef.describe("The id or name of the workspace that does the task"),
+  task: words,
+});

@@ -1,0 +1,237 @@
+/** The arguments and results of the platform client. Keys are spelt as the platform spells them. */
+
+/** What every call takes. */
+export interface CallOptions {
+  /** Cancels the call. */
+  signal?: AbortSignal;
+}
+
+/** A workspace. Empty fields are left out. */
+export interface Workspace {
+  /** Its UUID. */
+  id: string;
+  /** Its name. */
+  name: string;
+  /** Such as `online`, `awaiting_agent` or `degraded`. */
+  status: string;
+  /** Its role. */
+  role?: string;
+  /** The workspace above it. */
+  parent_id?: string;
+  /** `external`, or the runtime that the platform runs for it. */
+  runtime?: string;
+  /** The host directory that it mounts. The platform gives this only in its list. */
+  workspace_dir?: string;
+  /** No known server reports this. */
+  created_at?: string;
+  /** Its resource tier. */
+  tier?: number;
+  /** Its place on the canvas. */
+  canvas?: { x: number; y: number };
+}
+
+/** A workspace seen as its agent. The two share an id. */
+export interface Agent {
+  /** Its UUID. */
+  id: string;
+  /** Its name. */
+  name: string;
+  /** The same as `id`. */
+  workspace_id: string;
+  /** The workspace's status. */
+  status: string;
+  /** The model, where the platform knows one. */
+  model?: string;
+  /** The workspace's runtime. */
+  runtime?: string;
+  /** No known server reports this. */
+  created_at?: string;
+}
+
+/** An agent that a workspace may message. */
+export interface Peer extends Agent {
+  /** Its role. */
+  role?: string;
+}
+
+/** The platform's health. */
+export interface Health {
+  /** `ok` when all is well. */
+  status: string;
+  /** The server's version or commit. */
+  version?: string;
+  /** No known server reports this. */
+  uptime?: string;
+  /** No known server reports this. */
+  database?: string;
+}
+
+/** A workspace to create. */
+export interface NewWorkspace {
+  /** A name that is taken is stored as `name (2)`. */
+  name: string;
+  /** Its role. */
+  role?: string;
+  /** `external` for an agent that you run yourself. */
+  runtime?: string;
+  /** A template that the platform knows. */
+  template?: string;
+  /** A managed runtime needs this, unless its template names one. */
+  model?: string;
+  /** The parent's id or name. Default: the organisation's root. */
+  parent_id?: string;
+  /** A host directory to mount. */
+  workspace_dir?: string;
+  /** What it may do with that directory. */
+  workspace_access?: "none" | "read_only" | "read_write";
+  /** Its resource tier. */
+  tier?: number;
+}
+
+/** A workspace that was just created. */
+export interface CreatedWorkspace {
+  /** As the platform stored it. */
+  workspace: Workspace;
+  /** An external workspace's token. The platform never shows it again. */
+  token?: string;
+}
+
+/** What a deletion did. */
+export interface Deletion {
+  /** The workspace's id. */
+  id: string;
+  /** Its name. */
+  name: string;
+  /** Always `removed`. */
+  status: "removed";
+  /** The ids of the descendants that went with it. */
+  descendants: string[];
+  /** Set when the workspace is gone but the platform could not stop its container. */
+  warning?: string;
+}
+
+/** How a workspace is deleted. */
+export interface DeleteOptions extends CallOptions {
+  /** Also deletes its descendants. Without this, a parent is refused. */
+  recursive?: boolean;
+  /** Asked first. Unless it gives true, the call fails with `cancelled`. */
+  confirm?: (workspace: Workspace, descendants: Workspace[]) => Promise<boolean>;
+}
+
+/** What a restart did. */
+export interface Restart {
+  /** The workspace's id. */
+  id: string;
+  /** False for an external workspace, whose agent the platform does not run. */
+  restarted: boolean;
+  /** The platform's word: `provisioning` or `noop`. */
+  status: string;
+}
+
+/** For calls that make a request for each workspace. */
+export interface SurveyOptions extends CallOptions {
+  /** With `false`, models are not looked up, which saves a request for each agent. */
+  models?: boolean;
+  /** Hears how many of the workspaces are done. */
+  onProgress?: (done: number, total: number) => void;
+}
+
+/** Every workspace and agent, with counts. */
+export interface WorkspaceAudit {
+  /** How many workspaces there are. */
+  workspaces: number;
+  /** How many agents there are. */
+  agents: number;
+  /** How many workspaces have each status. */
+  by_status: Record<string, number>;
+  /** The workspaces. */
+  workspaces_list: Workspace[];
+  /** The agents. */
+  agents_list: Agent[];
+}
+
+/** One workspace in a {@linkcode PlatformAudit}. */
+export interface AuditRow {
+  /** Its id. */
+  ID: string;
+  /** Its name. */
+  Name: string;
+  /** Its status. */
+  Status: string;
+  /** Its role, or empty. */
+  Role: string;
+  /** Always 1. */
+  AgentCount: number;
+  /** Its distinct delegations that the platform still keeps. */
+  DelegationCount: number;
+}
+
+/** Every workspace and agent, with their delegations. */
+export interface PlatformAudit {
+  /** How many workspaces there are. */
+  workspace_count: number;
+  /** How many agents there are. */
+  agent_count: number;
+  /** How many workspaces have each status. */
+  by_status: Record<string, number>;
+  /** Delegation counts by workspace id. */
+  delegations_by_workspace: Record<string, number>;
+  /** One row for each workspace. */
+  workspaces: AuditRow[];
+  /** The agents. */
+  agents: Agent[];
+}
+
+/** How long to wait for an agent. */
+export interface WaitOptions extends CallOptions {
+  /** Default five minutes. Then the call fails with `timeout`, and the message stays queued. */
+  timeoutMs?: number;
+}
+
+/** How a message is sent. */
+export interface SendOptions extends WaitOptions {
+  /** With `false`, returns as soon as the platform has the message. */
+  wait?: boolean;
+}
+
+/** What came of a message. */
+export interface Answer {
+  /** `queued` means that the platform has the message and nobody has answered yet. */
+  status: "answered" | "queued";
+  /** The agent's workspace. */
+  workspace_id: string;
+  /** The message's id. */
+  message_id: string;
+  /** The agent's words. */
+  text?: string;
+  /** True if nothing ties `text` to this message: it is just the next thing the agent said. */
+  inferred?: boolean;
+}
+
+/** A task that one workspace gave another. */
+export interface Delegation {
+  /** Its id. */
+  delegation_id: string;
+  /** `completed` only once the target has really answered. */
+  status: "delegated" | "completed" | "failed";
+  /** The workspace that was asked. */
+  target_id: string;
+  /** The target's answer. */
+  result?: string;
+  /** Why it failed. */
+  error?: string;
+  /** True if nothing ties `result` to this task: it is just the next thing the target said. */
+  inferred?: boolean;
+}
+
+/** Something that happened on the platform. */
+export interface WatchEvent {
+  /** Such as `AGENT_MESSAGE`. `STREAM_CONNECTED` and `STREAM_LOST` are about the stream itself. */
+  event: string;
+  /** The workspace that it concerns. */
+  workspace_id?: string;
+  /** RFC 3339. */
+  timestamp: string;
+  /** Its keys depend on the event. */
+  payload: Record<string, unknown>;
+}
