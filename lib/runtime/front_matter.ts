@@ -38,7 +38,8 @@ export async function splitFrontMatter(markdown: string): Promise<FrontMatter> {
 /** People write `description: Use when: …`, which is not YAML. Such a header is read line by line. */
 async function readFields(header: string[]): Promise<unknown> {
   const parsed = await parseYaml(header.join("\n")).catch(() => undefined);
-  if (typeof parsed === "object") return parsed;
+  const isSound = typeof parsed === "object" && Object.keys(parsed!).every((key) => !/:/.test(key));
+  if (isSound) return parsed;
   const fields = new Map<string, string>();
   let key = "";
   for (const line of header) {

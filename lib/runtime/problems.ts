@@ -2,7 +2,11 @@ import { MolkitError, usageError } from "../system/errors.ts";
 
 /** Gathers what is wrong with the settings, so that one error can name all of it. */
 export class Problems {
-  readonly #found: string[] = [];
+  readonly #found: string[];
+
+  constructor(earlier?: Problems) {
+    this.#found = earlier ? [...earlier.#found] : [];
+  }
 
   add(problem: string): void {
     this.#found.push(problem);

@@ -23,11 +23,11 @@ export interface ToolSetting {
 }
 
 /** The tools that `access` allows. One result may fill an eighth of the context window. */
-export function agentTools(
+export async function agentTools(
   { host, template, directory, access }: ToolSetting,
   config: AgentConfig,
   contextTokens: number,
-): Toolbox {
+): Promise<Toolbox> {
   const maxChars = Math.min(MAX_RESULT_CHARS, Math.floor(contextTokens * BYTES_PER_TOKEN / 8));
   const hideSecrets = secretHider(host.env, host.workspace?.token);
   const files = new WorkspaceFiles({
@@ -41,6 +41,11 @@ export function agentTools(
     tools.push(...readTools(files, maxChars));
     if (access !== "read") tools.push(...writeTools(files));
     if (access === "full") tools.push(shellTool(directory, host.env));
+    if (host.workspace) {
+      const { workspaceTools } = await import("../../tools/workspace_tools.ts");
+      const resolveFile = (path: string) => files.locate(path);
+      tools.push(...workspaceTools(host.workspace, { directory, resolveFile }));
+    }
   }
   return new Toolbox(tools, maxChars, hideSecrets);
 }
@@ -53,6 +58,7 @@ function privatePaths(host: BackendHost, template: Template): string[] {
   const ours = ["molecule.yaml", "molecule", "molty", "molty/link.json"];
   return [
     host.stateDirectory,
+    ...host.privatePaths ?? [],
     ...["config.yaml", ".auth_token"].map((name) => join(template.directory, name)),
     ...configHomes.flatMap((directory) => ours.map((name) => join(directory, name))),
   ];

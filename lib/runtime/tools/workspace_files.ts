@@ -56,7 +56,6 @@ export class WorkspaceFiles {
     if (this.#rules.fixed.some(holds) || this.#hidden.some(holds)) {
       throw forbidden(name, "holds your own instructions, which only the operator changes");
     }
-    // Only a link to nothing is still a link here, and writing would follow it anywhere.
     const existing = lstatSync(path, { throwIfNoEntry: false });
     if (existing && !existing.isFile()) throw forbidden(name, "is not a regular file");
     return path;

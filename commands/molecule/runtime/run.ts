@@ -1,0 +1,87 @@
+import { type TaskResult, withFailure } from "../../../lib/runtime/task_result.ts";
+import { MolkitError, usageError } from "../../../lib/system/errors.ts";
+import { readBounded } from "../../../lib/system/streams.ts";
+import { terminalSafe } from "../../../lib/system/text.ts";
+import type { Context } from "../../context.ts";
+import type { Printer } from "../output/printer.ts";
+import { type AgentFlags, AgentLauncher } from "./agent_launcher.ts";
+import { openRuntime } from "./session.ts";
+
+/** As much as the platform takes in a message. */
+const MAX_TASK_BYTES = 16 * 2 ** 20;
+
+export async function run(
+  context: Context,
+  words: string[],
+  flags: AgentFlags & { conversation?: string },
+): Promise<void> {
+  const session = await openRuntime(context, flags);
+  const launcher = new AgentLauncher(session, flags);
+  if (words.length) {
+    return await runText(session.out, launcher, words.join(" "), flags.conversation);
+  }
+  const taskId = context.env.MOLECULE_TASK_ID?.trim();
+  if (!taskId) {
+    throw usageError("No task was given", "Pass one, or - to read stdin, or set MOLECULE_TASK_ID");
+  }
+  if (flags.conversation !== undefined) {
+    throw usageError(
+      "--conversation does not go with MOLECULE_TASK_ID: a message has its sender's",
+    );
+  }
+  await runInboxTask(session.out, launcher, taskId);
+}
+
+async function runText(
+  out: Printer,
+  launcher: AgentLauncher,
+  argument: string,
+  conversation?: string,
+): Promise<void> {
+  const { stdin, stdout, interrupts } = out.context;
+  await using agent = await launcher.forLocalTask();
+  const text = argument === "-"
+    ? new TextDecoder().decode(await readBounded(stdin.readable, MAX_TASK_BYTES, "The task"))
+    : argument;
+  // A terminal sees the words as they come. A pipe gets only the answer.
+  const isLive = stdout.isTerminal && out.format === "table";
+  const onText = isLive ? (piece: string) => stdout.write(terminalSafe(piece)) : undefined;
+  const readable = ({ text, error }: TaskResult) => {
+    if (isLive) return /[^\n]$/.test(text) ? "\n" : "";
+    return error ? "" : out.words(text);
+  };
+  let result: TaskResult | undefined;
+  agent.onResult = (outcome) => result = outcome;
+  try {
+    await agent.run({ text, conversation }, { signal: interrupts().stop, onText });
+  } finally {
+    if (result) await out.print(result, () => readable(result!));
+    for (const warning of result?.warnings ?? []) out.note(warning);
+  }
+  if (result?.status === "truncated") {
+    throw new MolkitError("output_limit", "The answer was cut off at the output limit", {
+      hint: "Raise OPENCLAW_MAX_TOKENS",
+    });
+  }
+}
+
+async function runInboxTask(out: Printer, launcher: AgentLauncher, taskId: string): Promise<void> {
+  const signal = out.context.interrupts().stop;
+  const { answerOne } = await import("../../../lib/bridge/answer_one.ts");
+  const bridge = await launcher.forWorkspace(signal);
+  await using agent = bridge.backend;
+  // There is none if an earlier run had the answer and could not deliver it.
+  let result: Partial<TaskResult> | undefined;
+  agent.onResult = (outcome) => result = outcome;
+  const answer = await answerOne({ ...bridge, taskId, signal }).catch(async (error) => {
+    if (result) await out.print({ ...result, ...withFailure(error) }, () => "");
+    throw error;
+  });
+  const { id, status, text = "" } = answer;
+  if (status === "already_answered") {
+    out.note(`Message ${id} has been answered already`);
+    await out.print({ id, status }, () => "");
+  } else {
+    await out.print({ id, status: "completed", text, ...result }, () => out.words(text));
+  }
+}

@@ -1,0 +1,274 @@
+import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
+import { join } from "node:path";
+import * as fc from "fast-check";
+import { readTools } from "../../lib/runtime/tools/read_tools.ts";
+import { MAX_FILE_BYTES, WorkspaceFiles } from "../../lib/runtime/tools/workspace_files.ts";
+import { isAlive, until } from "../support/waiting.ts";
+import { Rig, say, signal, writeFiles } from "./support.ts";
+
+const read = (path, more) => ["read_file", { path, ...more }];
+const write = (path, content = "changed") => ["write_file", { path, content }];
+const search = (input) => ["search_files", input];
+const shell = (command, more) => ["run_command", { command, ...more }];
+
+Deno.test("access decides the tools, and OPENCLAW_TOOLS_ENABLED=false removes them all", async () => {
+  await using rig = new Rig({ files: { "config.yaml": "access: full" } });
+  const toolsOf = (...args) => say(rig.agent(...args), "hi").then(() => rig.last.tools);
+  const reading = ["read_file", "list_files", "search_files"];
+  assert.deepEqual(await toolsOf(), reading);
+  assert.deepEqual(await toolsOf({ access: "edit" }), [...reading, "write_file", "edit_file"]);
+  assert.equal((await toolsOf({ access: "full" })).at(-1), "run_command");
+  assert.match((await rig.call(rig.agent(), write("x")))[0], /No such tool/);
+  assert.ok(!existsSync(join(rig.cwd, "x")));
+  rig.model.respond = () => "ok";
+  rig.env.OPENCLAW_TOOLS_ENABLED = "False";
+  const workspace = { apiUrl: "http://127.0.0.1:1", workspaceId: crypto.randomUUID(), token: "t" };
+  assert.deepEqual(await toolsOf({ access: "full" }, { workspace }), []);
+});
+
+Deno.test("list and search find what is there", async () => {
+  await using rig = new Rig({
+    files: {
+      "a.md": "one\r\nNeedle\r\n",
+      "src/deep/b.ts": `${"x".repeat(5000)} needle here`,
+      "src/c.bin": "needle\0",
+      "node_modules/d.md": "needle",
+    },
+  });
+  const [list, all, anchored, named, bad] = await rig.call(
+    rig.agent(),
+    ["list_files", { path: "src" }],
+    search({ pattern: "needle", ignore_case: true }),
+    search({ pattern: "^Needle$", path: "a.md" }),
+    search({ glob: "*.{ts,md}" }),
+    search({ pattern: "(" }),
+  );
+  assert.equal(list, "src/c.bin\nsrc/deep/");
+  assert.match(
+    all,
+    /^\[Files not searched.*: 1\.\]\na\.md:2: Needle\nsrc\/deep\/b\.ts:1: x{59} needle here$/,
+  );
+  assert.equal(anchored, "a.md:2: Needle");
+  assert.equal(named, "a.md\nsrc/deep/b.ts");
+  assert.match(bad, /^Error: Invalid regular expression/);
+});
+
+Deno.test("a pattern that would backtrack for ever is stopped", async () => {
+  await using rig = new Rig({ files: { ["a".repeat(200)]: `${"a".repeat(100)}!` } });
+  const [pattern, glob, after] = await rig.call(
+    rig.agent(),
+    search({ pattern: "^(a+)+$" }),
+    search({ glob: `${"*a".repeat(30)}*b*` }),
+    search({ pattern: "!", glob: "a*" }),
+  );
+  assert.match(pattern, /too slow/);
+  assert.match(glob, /too slow/);
+  assert.match(after, /:1: a+!$/);
+});
+
+Deno.test("neither .. nor a link gets out", async () => {
+  await using rig = new Rig({ files: { "in.txt": "inside" } });
+  const outside = `${rig.cwd}-other`;
+  writeFiles(outside, { "out.txt": "OUTSIDE" });
+  const links = {
+    file: `${outside}/out.txt`,
+    dir: outside,
+    dangling: `${outside}/new`,
+    good: "in.txt",
+  };
+  for (const [name, target] of Object.entries(links)) Deno.symlinkSync(target, join(rig.cwd, name));
+  const agent = rig.agent({ access: "edit" });
+  const paths = [
+    "../work-other/out.txt",
+    `${outside}/out.txt`,
+    "file",
+    "dir/out.txt",
+    "dir/new",
+    "dangling",
+    "dangling/x",
+  ];
+  const results = await rig.call(
+    agent,
+    ...paths.flatMap((path) => [read(path), write(path), search({ pattern: ".", path })]),
+    ["list_files", { path: "dir" }],
+    ["list_files", { path: ".." }],
+  );
+  for (const result of results) assert.match(result, /^Error: /);
+  assert.deepEqual([...Deno.readDirSync(outside)].map(({ name }) => name), ["out.txt"]);
+  assert.equal(Deno.readTextFileSync(`${outside}/out.txt`), "OUTSIDE");
+  assert.deepEqual(
+    await rig.call(agent, read("good"), search({ pattern: "side", ignore_case: true })),
+    [
+      "inside",
+      "in.txt:1: inside",
+    ],
+  );
+});
+
+Deno.test("credentials, config and state under the working directory are never shown", async () => {
+  const names = [
+    ".auth_token",
+    "sub/.AUTH_TOKEN",
+    ".env",
+    "prod.env",
+    ".env.local",
+    "molecule.yaml",
+    "config.yaml",
+    ".molkit/x.json",
+    ".git/config",
+    "dotfiles/m.yml",
+  ];
+  await using rig = new Rig({
+    files: {
+      ...Object.fromEntries(names.map((name) => [name, "a: SECRET"])),
+      ".env.example": "fine",
+    },
+  });
+  Deno.symlinkSync(".auth_token", join(rig.cwd, "alias"));
+  Deno.mkdirSync(join(rig.sandbox.home, ".config"));
+  Deno.symlinkSync(
+    join(rig.cwd, "dotfiles/m.yml"),
+    join(rig.sandbox.home, ".config/molecule.yaml"),
+  );
+  const agent = rig.agent({ access: "edit" });
+  const calls = [...names, "alias"].flatMap((
+    path,
+  ) => [read(path), write(path), search({ pattern: ".", path })]);
+  for (const result of await rig.call(agent, ...calls)) assert.match(result, /is private$/);
+  assert.deepEqual(await rig.call(agent, search({ pattern: "." }), ["list_files", {}]), [
+    ".env.example:1: fine",
+    ".env.example\nalias@\ndotfiles/\nsub/",
+  ]);
+
+  const stateDirectory = join(rig.cwd, "state");
+  const [state] = await rig.call(
+    rig.agent({ access: "full", dir: "." }, { stateDirectory }),
+    read("state/conversations.sqlite"),
+  );
+  assert.match(state, /is private$/);
+});
+
+Deno.test("a stray copy of the token or a key is hidden, and the shell inherits neither", async () => {
+  const token = "workspace-token-0123456789";
+  await using rig = new Rig({ env: { MOLECULE_API_KEY: token, KEPT: "yes" } });
+  rig.write({ "copy.txt": `${token} ${rig.model.apiKey}`, ".auth_token": token });
+  const [copy, guess, printed, env] = await rig.call(
+    rig.agent({ access: "full" }),
+    read("copy.txt"),
+    search({ pattern: "workspace-token-0" }),
+    shell("cat .auth_token"),
+    shell("env"),
+  );
+  assert.deepEqual([copy, guess, printed], ["[hidden] [hidden]", "[No matches.]", "[hidden]"]);
+  assert.match(env, /KEPT=yes/);
+  assert.doesNotMatch(env, /API_KEY/);
+});
+
+Deno.test("the agent cannot rewrite its own instructions", async () => {
+  await using rig = new Rig({ files: { "config.yaml": "prompt_files: [SOUL.md]" } });
+  const paths = ["SOUL.md", "system-prompt.md", "skills/new.md", "MEMORY.md", "Config.yaml"];
+  const results = await rig.call(
+    rig.agent({ access: "edit" }),
+    ...paths.map((path) => write(path)),
+  );
+  for (const result of results) assert.match(result, /your own instructions/);
+});
+
+Deno.test("writing and editing keep modes, line ends and the BOM", async () => {
+  await using rig = new Rig({
+    files: { "run.sh": "\ufeffa\r\nb\r\nb\r\n", "latin.txt": new Uint8Array([0x61, 0xe9]) },
+  });
+  Deno.chmodSync(join(rig.cwd, "run.sh"), 0o750);
+  const edit = (old_text, new_text, path = "run.sh") => ["edit_file", { path, old_text, new_text }];
+  const results = await rig.call(
+    rig.agent({ access: "edit" }),
+    write("new/deep.txt", "héllo"),
+    edit("b", "c"),
+    edit("z", "c"),
+    edit("a", "c", "latin.txt"),
+    edit("a\nb", "$&\nc"),
+  );
+  assert.match(results.slice(1, 4).join(), /more than once.*nowhere.*not UTF-8/);
+  assert.equal(Deno.readTextFileSync(join(rig.cwd, "new/deep.txt")), "héllo");
+  assert.deepEqual(
+    Deno.readFileSync(join(rig.cwd, "run.sh")),
+    new TextEncoder().encode("\ufeff$&\r\nc\r\nb\r\n"),
+  );
+  assert.equal(Deno.statSync(join(rig.cwd, "run.sh")).mode & 0o777, 0o750);
+});
+
+Deno.test("a file at the size limit is paged, and a larger one or a pipe is refused", async () => {
+  await using rig = new Rig({ files: { big: "1234567\n".repeat(MAX_FILE_BYTES / 8), huge: "" } });
+  Deno.truncateSync(join(rig.cwd, "huge"), 2 ** 33);
+  await rig.sandbox.spawn("mkfifo", ["pipe"]).finished;
+  const [first, last, huge, pipe, found] = await rig.call(
+    rig.agent(),
+    read("big"),
+    read("big", { line: MAX_FILE_BYTES / 8 }),
+    read("huge"),
+    read("pipe"),
+    search({ pattern: "7$" }),
+  );
+  assert.match(first, /\[Continue with line=\d+\.\]$/);
+  assert.equal(last, "1234567\n");
+  assert.match(huge, /over the limit of 16 MiB/);
+  assert.match(pipe, /not a regular file/);
+  assert.equal(found.split("\n").length, 201);
+});
+
+Deno.test("following the page notes gives back any text whole", async () => {
+  await using rig = new Rig();
+  const files = new WorkspaceFiles({
+    directory: rig.cwd,
+    hidden: [],
+    fixed: [],
+    hideSecrets: String,
+  });
+  const [reader] = readTools(files, 110);
+  const texts = fc.string({
+    unit: fc.constantFrom("a", "b", "c", "😀", "\n", "\r\n"),
+    minLength: 1,
+    size: "medium",
+  });
+  await fc.assert(
+    fc.asyncProperty(texts, async (whole) => {
+      rig.write({ file: whole });
+      let gathered = "";
+      for (let at = { line: 1, column: 1 }; at;) {
+        const { text } = await reader.call({ path: "file", ...at }, { signal });
+        const note = /\n\[Continue with line=(\d+)(?: and column=(\d+))?\.\]$/.exec(text);
+        gathered += note ? text.slice(0, note.index + (note[2] ? 0 : 1)) : text;
+        at = note && { line: Number(note[1]), column: Number(note[2] ?? 1) };
+      }
+      assert.equal(gathered, whole);
+    }),
+    { seed: 6 },
+  );
+});
+
+Deno.test("the shell reports failures with their output, bounds it and leaves nothing running", async () => {
+  await using rig = new Rig();
+  const agent = rig.agent({ access: "full" });
+  const [failed, flood, slow] = await rig.call(
+    agent,
+    shell("echo out; echo err >&2; exit 3"),
+    shell("yes"),
+    shell("sleep 600", { timeout_sec: 1 }),
+  );
+  assert.match(failed, /^out\nerr\n+\[The command exited with status 3/);
+  assert.ok(flood.length < 41_000);
+  assert.match(flood, /left out here[^]*over the limit of 16 MiB/);
+  assert.match(slow, /did not finish in 1 s/);
+
+  const command = "sleep 600 & echo $! > pid.tmp; mv pid.tmp pid; wait";
+  rig.model.respond = () => ({ toolCalls: [{ name: "run_command", input: { command } }] });
+  const stop = new AbortController();
+  const turn = agent.reply({ conversation: "ada", text: "wait" }, { signal: stop.signal });
+  await until(() => existsSync(join(rig.cwd, "pid")));
+  stop.abort(new Error("enough"));
+  await assert.rejects(turn, /enough/);
+  await until(() => !isAlive(Number(Deno.readTextFileSync(join(rig.cwd, "pid")))));
+  rig.model.respond = () => "ok";
+  assert.equal(await say(agent, "next"), "ok");
+});
