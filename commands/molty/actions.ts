@@ -152,7 +152,9 @@ export function events(flags: Flags<{ n: number; exec: string }>, context: Conte
   return withDevice(flags, context, async (device, call) => {
     const handle = async (event: DeviceEvent) => {
       printResult(event, { json: true }, context);
-      if (flags.exec) await runHook(flags.exec, event, context, call.signal);
+      if (flags.exec && !context.stdout.closed.aborted) {
+        await runHook(flags.exec, event, context, call.signal);
+      }
     };
     const onLink = (error?: Error) =>
       error && context.stderr.write(terminalSafe(`molty: ${error.message}. Trying again\n`));
@@ -168,13 +170,16 @@ async function printStream<T>(
   print: (item: T) => void | Promise<void>,
   context: Context,
 ): Promise<void> {
+  const { closed } = context.stdout;
+  const items = stream[Symbol.asyncIterator]();
   try {
-    for await (const item of stream) {
+    for await (const item of { [Symbol.asyncIterator]: () => items }) {
       await print(item);
-      if (context.stdout.closed.aborted) return;
+      // This leaves an event that nobody received unread.
+      if (closed.aborted) await items.throw!(closed.reason);
     }
   } catch (error) {
-    if (!context.interrupts().stop.aborted) throw error;
+    if (!closed.aborted && !context.interrupts().stop.aborted) throw error;
   }
 }
 

@@ -38,9 +38,9 @@ export function fromGoFlags(
     } else if (name === "h" || name === "help") {
       flags.set(name, ["--help"]);
     } else {
-      const option = options.find(({ long, short }) =>
-        long === `--${name}` || short === `-${name}`
-      );
+      const isNamed = ({ long, short }: Option) => long === `--${name}` || short === `-${name}`;
+      const verb = program.commands.find((command) => command.name() === seen.verb);
+      const option = verb?.options.find(isNamed) ?? options.find(isNamed);
       if (!option?.long) {
         const hint = "See molty --help. Put -- before text that starts with a dash";
         throw usageError(`Unknown flag --${excerpt(name, 40)}`, hint);
@@ -54,7 +54,9 @@ export function fromGoFlags(
       } else {
         const on = attached === undefined || TRUE.test(attached);
         if (!on && !FALSE.test(attached)) throw usageError(`${option.long} is true or false`);
-        flags.set(option.long, on ? [option.long] : []);
+        // Commander gives a verb's switch to the global flag of that name, which wants a value.
+        const suffix = program.options.find(isNamed)?.required ? "=" : "";
+        flags.set(option.long, on ? [option.long + suffix] : []);
         if (name === "json") seen.json = on;
       }
     }

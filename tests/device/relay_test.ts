@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import * as fc from "fast-check";
 import { splitPlain } from "../../lib/device/relay/relay_speech.ts";
+import { programCommand } from "../support/sandbox.ts";
 import { until } from "../support/waiting.ts";
 import { jsonLines, relayDesk } from "./support.ts";
 
@@ -105,6 +106,23 @@ Deno.test("events come once and in order through lost replies and an outage", as
   const { code, stdout } = await reading.stop("SIGINT");
   assert.equal(code, 0);
   assert.deepEqual(jsonLines(stdout).map(({ id }) => id), ids);
+});
+
+Deno.test("an event that a closed pipe could not take stays unread", async () => {
+  await using at = await relayDesk();
+  const { command, args } = programCommand("molty");
+  at.sim.emit("first");
+  const piped = at.sandbox.spawn("/bin/sh", [
+    "-c",
+    '"$@" events | { head -n 1; exec <&-; echo gone; }',
+    "sh",
+    command,
+    ...args,
+  ]);
+  await until(() => piped.stdout.includes("gone"));
+  at.sim.emit("second");
+  await piped.finished;
+  assert.equal((await at.json(["events", "--n", "1"])).type, "second");
 });
 
 Deno.test("events from now skip the backlog, and leave it unread", async () => {

@@ -40,12 +40,13 @@ export class DirectDevice implements Device {
     if (!origins[0]) throw usageError("Give at least one address for the device");
     const key = lockName(origins[0]);
     const http = new DeviceHttp(origins, options.fetch);
+    const lifetime = new Lifetime();
     this.#rig = {
       http,
       turns: new Turns(lockDirectory, key),
       face: new Face(http, new Note<FaceNote>(lockDirectory, key), moods),
-      microphone: new Microphone(http),
-      lifetime: new Lifetime(),
+      microphone: new Microphone(http, lifetime),
+      lifetime,
       tts,
       stt,
     };

@@ -4,6 +4,7 @@ import { decodeWav } from "../../speech/wav.ts";
 import { hasCode } from "../../system/errors.ts";
 import { sleep } from "../../system/time.ts";
 import type { HearOptions } from "../device.ts";
+import type { Lifetime } from "../lifetime.ts";
 import type { Heard } from "../results.ts";
 import { type DeviceHttp, deviceRefusal, objectIn } from "./device_http.ts";
 import type { Loan } from "./loan.ts";
@@ -36,7 +37,7 @@ export function describe({ samples, silent, reason }: Recording): Heard {
 export class Microphone {
   #releasedAt = 0;
 
-  constructor(private readonly http: DeviceHttp) {}
+  constructor(private readonly http: DeviceHttp, private readonly lifetime: Lifetime) {}
 
   async record(loan: Loan, ms = DEFAULT_RECORD_MS, signal?: AbortSignal): Promise<Recording> {
     await this.#prepare(loan, signal, ms);
@@ -77,7 +78,7 @@ export class Microphone {
   async #stream(options: CaptureOptions): Promise<Recording | undefined> {
     const { signal, maxMs = 30_000, noSpeechMs = 4000, endSilenceMs } = options;
     const origin = await this.http.origin(signal);
-    await using socket = await DeviceSocket.open(origin, "/ws/audio/mic", signal).catch((error) => {
+    const socket = await DeviceSocket.open(origin, "/ws/audio/mic", signal).catch((error) => {
       if (!hasCode(error, "unreachable")) throw error;
       return undefined;
     });
@@ -101,9 +102,12 @@ export class Microphone {
     } catch (error) {
       if (!signal?.aborted || !detector.isSpeaking) throw error;
       reason = "cancelled";
+    } finally {
+      socket.send({ cmd: "stop" });
+      this.#releasedAt = Date.now();
+      // Closing takes a delayed acknowledgement, which the answer need not wait for.
+      this.lifetime.keep(socket[Symbol.asyncDispose]());
     }
-    socket.send({ cmd: "stop" });
-    this.#releasedAt = Date.now();
     return { samples: detector.recording(), silent: !detector.isSpeaking, reason };
   }
 }

@@ -59,7 +59,7 @@ export class DeviceSocket implements AsyncDisposable {
     return await this.#frames.take(limit.signal);
   }
 
-  /** Waits briefly for the device to let go, since what follows may need its microphone. */
+  /** Waits briefly for the device to let go. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.#socket.close();
     using limit = deadline(CLOSE_MS, () => new Error());

@@ -1,5 +1,6 @@
 import { hasCode, toMolkitError } from "../../system/errors.ts";
 import { backoffMs, sleep } from "../../system/time.ts";
+import type { EventsArguments } from "../arguments.ts";
 import type { StreamOptions } from "../device.ts";
 import { isPassing, isRecord } from "../faults.ts";
 import { Note } from "../lock_files.ts";
@@ -57,8 +58,9 @@ export class Inbox implements Disposable {
     this.#startAt(numberOf(reply.next));
   }
 
+  /** An event counts as read unless its consumer answers it with the generator's `throw`. */
   async *read(
-    from: "unread" | "now",
+    { from, n: wanted }: Required<EventsArguments>,
     signal: AbortSignal,
     onLink: OnLink,
   ): AsyncGenerator<DeviceEvent> {
@@ -73,12 +75,17 @@ export class Inbox implements Disposable {
         const number = numberOf(event.id);
         if (number !== undefined && cursor !== undefined && number <= cursor) continue;
         signal.throwIfAborted();
+        const before = cursor ?? (number && number - 1);
         cursor = number ?? cursor;
         try {
           yield event;
+        } catch (error) {
+          cursor = before;
+          throw error;
         } finally {
           remember(cursor);
         }
+        if (--wanted === 0) return;
       }
       // It moves back only when the relay has started numbering again.
       const next = numberOf(reply.next) ?? cursor;

@@ -9,7 +9,7 @@ import type {
   RecordingOptions,
   StreamOptions,
 } from "../device.ts";
-import { directOnly, nothingToSay } from "../faults.ts";
+import { directOnly } from "../faults.ts";
 import { followLog } from "../follow_log.ts";
 import { Lifetime } from "../lifetime.ts";
 import type { DeviceOptions } from "../open.ts";
@@ -23,17 +23,11 @@ import { RelayConversation, type RelayRig } from "./conversation.ts";
 import { DetachedSpeech } from "./detached_speech.ts";
 import { Inbox } from "./inbox.ts";
 import { RelayClient } from "./relay_client.ts";
-import { hear, isSilence, piecesOf, sayPieces, speechLimitMs } from "./relay_speech.ts";
+import { hear, isSilence, sayable, sayInto, sayPieces } from "./relay_speech.ts";
 
 interface Paired extends RelayRig {
   inbox: Inbox;
   detached: DetachedSpeech;
-}
-
-function sayable(text: string): string[] {
-  const pieces = piecesOf(text);
-  if (pieces.length) return pieces;
-  throw nothingToSay();
 }
 
 /** A device behind its relay, over REST. */
@@ -148,15 +142,17 @@ export class RelayDevice implements Device {
   }
 
   async talk(args: Arguments.TalkArguments, { signal }: CallOptions = {}): Promise<Results.Talked> {
-    const { say, listen, listen_ms, ...delivery } = validate(schemas.talkSchema, args);
-    const body = listen ? { listen_ms } : { listen };
-    const result = await this.#speakInto("talk", body, say, delivery, signal);
-    return listen ? { ...result, silent: isSilence(result.heard) } : result;
+    const body = validate(schemas.talkSchema, args);
+    const result = await this.#turn(({ client }) => sayInto(client, "talk", body, signal), signal);
+    return body.listen ? { ...result, silent: isSilence(result.heard) } : result;
   }
 
   async ask(args: Arguments.AskArguments, { signal }: CallOptions = {}): Promise<Results.Answered> {
-    const { say, voice, ...choices } = validate(schemas.askSchema, args);
-    const result = await this.#speakInto("ask", choices, say, { voice }, signal);
+    const question = validate(schemas.askSchema, args);
+    const result = await this.#turn(
+      ({ client }) => sayInto(client, "ask", question, signal),
+      signal,
+    );
     return { answer: null, index: null, ...result };
   }
 
@@ -217,12 +213,8 @@ export class RelayDevice implements Device {
     args: Arguments.EventsArguments = {},
     { signal, onLink }: StreamOptions = {},
   ): AsyncGenerator<Results.DeviceEvent> {
-    let { n: wanted, from } = validate(schemas.eventsSchema, args);
     using scope = this.#rig.lifetime.scope(signal);
-    for await (const event of this.#rig.inbox.read(from, scope.signal, onLink)) {
-      yield event;
-      if (--wanted === 0) return;
-    }
+    yield* this.#rig.inbox.read(validate(schemas.eventsSchema, args), scope.signal, onLink);
   }
 
   converse(): Conversation {
@@ -253,23 +245,5 @@ export class RelayDevice implements Device {
 
   #command(name: string, args: object | undefined, signal?: AbortSignal): Promise<DeviceReply> {
     return this.#turn(({ client }) => client.command(name, args, signal), signal);
-  }
-
-  /** A route that speaks first. Of a long text it gets the end, after the rest has been said. */
-  #speakInto(
-    route: "talk" | "ask",
-    body: object,
-    text: string | undefined,
-    { voice, in_reply_to }: { voice?: string; in_reply_to?: string },
-    signal?: AbortSignal,
-  ): Promise<DeviceReply> {
-    const opening = text === undefined ? [] : sayable(text);
-    const say = opening.pop();
-    return this.#turn(async ({ client }) => {
-      const { text: said } = await sayPieces(client, opening, { voice, in_reply_to }, signal);
-      const whole = { ...body, say, voice, in_reply_to: said ? undefined : in_reply_to };
-      const result = await client.route(route, whole, speechLimitMs(say) + 120_000, signal);
-      return said ? { ...result, said: `${said} ${result.said}` } : result;
-    }, signal);
   }
 }

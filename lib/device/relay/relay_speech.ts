@@ -3,6 +3,7 @@
 import { speakableText } from "../../speech/sentences.ts";
 import { hasCode } from "../../system/errors.ts";
 import { sleep } from "../../system/time.ts";
+import { nothingToSay } from "../faults.ts";
 import type { DeviceReply, Heard, Spoken } from "../results.ts";
 import { AUDIO_JOB_MS, type RelayClient } from "./relay_client.ts";
 
@@ -23,6 +24,12 @@ export interface Delivery {
 /** What to send for a text, in pieces that the relay accepts. None if it has nothing to say. */
 export function piecesOf(text: string): string[] {
   return splitPlain(speakableText(text));
+}
+
+export function sayable(text: string): string[] {
+  const pieces = piecesOf(text);
+  if (pieces.length) return pieces;
+  throw nothingToSay();
 }
 
 /** Brackets are escaped, or the relay would take them for cues and drop what they hold. */
@@ -63,6 +70,21 @@ export async function sayPieces(
       : part;
   }
   return spoken ?? { ms: 0 };
+}
+
+/** Runs a route that speaks first. Of a long text it gets the end, after the rest has been said. */
+export async function sayInto(
+  client: RelayClient,
+  route: "talk" | "ask",
+  body: Delivery & { say?: string },
+  signal?: AbortSignal,
+): Promise<DeviceReply> {
+  const opening = body.say === undefined ? [] : sayable(body.say);
+  const say = opening.pop();
+  const { text: said } = await sayPieces(client, opening, body, signal);
+  const last = { ...body, say, ...said && { in_reply_to: undefined } };
+  const result = await client.route(route, last, speechLimitMs(say) + AUDIO_JOB_MS, signal);
+  return said ? { ...result, said: `${said} ${result.said}` } : result;
 }
 
 /** Waits out other audio. A command refused as `audio_busy` has not run, so this is no replay. */
