@@ -140,6 +140,9 @@ export class SimServer {
     const other = aside?.(entry.path);
     if (other) return await other(request);
 
+    // An image or audio tag on another site sends no `Origin`, and a GET here can record.
+    if (entry.headers["sec-fetch-site"]?.endsWith("-site")) return { status: 403 };
+
     remember(this.requests, entry);
     this.#recent.delete(socket);
     this.#recent.add(socket);
