@@ -17,6 +17,8 @@ export interface EngineOptions {
 export interface Tts {
   /** Turns about a sentence of plain text into a WAV file of any ordinary format. */
   synthesize(text: string, options: EngineOptions): Promise<Uint8Array>;
+  /** Checks that it can speak, so that a conversation does not fail at its first answer. */
+  prepare?(options: EngineOptions): Promise<unknown>;
 }
 
 /** Speech to text. */
@@ -63,7 +65,8 @@ export type TtsProgram = "say" | "espeak-ng" | "flite";
  */
 export function installedTts(env: Environment, programs: TtsProgram[] = usualPrograms()): Tts {
   let candidates = programs.map((name) => INSTALLED[name](env));
-  return {
+  const tts: Tts = {
+    prepare: (options) => tts.synthesize("Hello.", options),
     async synthesize(text, options) {
       // To `say` and espeak-ng, double brackets open a command.
       const words = text.replace(/\[(?=\[)/g, "[ ");
@@ -81,6 +84,7 @@ export function installedTts(env: Environment, programs: TtsProgram[] = usualPro
       });
     },
   };
+  return tts;
 }
 
 function usualPrograms(): TtsProgram[] {
