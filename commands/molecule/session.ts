@@ -21,9 +21,13 @@ export interface GlobalFlags {
 }
 
 /** Reads the config file, and makes no request. */
-export async function openSession(flags: GlobalFlags, context: Context): Promise<Session> {
+export async function openSession(
+  flags: GlobalFlags,
+  context: Context,
+  { ignoreFile = false } = {},
+): Promise<Session> {
   const { apiUrl: api_url, output, verbose, config } = flags;
-  const file = findConfigFile(context.env, context.cwd, config);
+  const file = ignoreFile ? undefined : findConfigFile(context.env, context.cwd, config);
   const given = { api_url, output, verbose: verbose ? "true" : undefined };
   return new Session(await resolveSettings(given, context.env, file), file, context);
 }
@@ -54,10 +58,10 @@ export class Session extends Printer {
 
   /** The admin or organisation key that may be sent to this platform, if there is one. */
   get adminKey(): string | undefined {
-    return !this.isUntrustedUrl && this.#keyFromEnv || this.credentials.read()?.token;
+    return !this.isUntrustedUrl && this.keyFromEnv || this.credentials.read()?.token;
   }
 
-  get #keyFromEnv(): string | undefined {
+  get keyFromEnv(): string | undefined {
     const { MOLECULE_API_KEY, MOLECULE_API_TOKEN, MOLECULE_ORG_API_KEY } = this.context.env;
     return [MOLECULE_API_KEY, MOLECULE_API_TOKEN, MOLECULE_ORG_API_KEY].find((key) => key?.trim());
   }
@@ -124,7 +128,7 @@ export class Session extends Printer {
   /** Says which credential was missing or refused, for a 401. */
   explainUnauthorized(cause?: MolkitError): MolkitError {
     const { adminKey, credentials: { origin } } = this;
-    const fromEnv = this.#keyFromEnv;
+    const fromEnv = this.keyFromEnv;
     if (!adminKey && fromEnv) return this.withheld("MOLECULE_API_KEY");
     const hint = !adminKey
       ? "Run `molecule login`, or set MOLECULE_API_KEY"

@@ -15,6 +15,8 @@ export interface ConfigFile {
   path: string;
   /** It was merely found in the working directory, so a stranger may have written it. */
   isLocal: boolean;
+  /** The user gave its path. */
+  isNamed?: boolean;
 }
 
 export interface ConfigEntry {
@@ -36,7 +38,7 @@ export function findConfigFile(
   cwd: string,
   named?: string,
 ): ConfigFile | undefined {
-  if (named !== undefined) return { path: resolve(cwd, named), isLocal: false };
+  if (named !== undefined) return { path: resolve(cwd, named), isLocal: false, isNamed: true };
   const own = userConfigPaths(env);
   const path = [...own, join(cwd, CONFIG_NAME)].find(existsSync);
   return path === undefined ? undefined : { path, isLocal: !own.includes(path) };

@@ -17,15 +17,19 @@ export const createWorkspaceArgs = z.strictObject({
   name: label.min(1, "must not be empty").max(255).describe(
     "A name that is taken gets a number added",
   ),
-  role: label.max(1000).optional(),
+  role: label.max(1000).optional().describe("What the agent is for"),
   runtime: z.string().trim().toLowerCase().optional()
     .describe("`external` for an agent that runs elsewhere, or a runtime such as `claude-code`"),
-  template: z.string().optional(),
+  template: z.string().optional().describe("A template that the platform knows"),
   model: z.string().optional().describe("Needed by a managed runtime, unless its template has one"),
-  parent_id: workspaceRef.optional(),
+  parent_id: workspaceRef.optional().describe("The parent's id or name. Default: the root"),
   workspace_dir: z.string().optional().describe("A host directory to mount"),
-  workspace_access: z.enum(["none", "read_only", "read_write"]).optional(),
-  tier: z.int("must be a whole number").min(1, "must be 1 or more").optional(),
+  workspace_access: z.enum(["none", "read_only", "read_write"]).optional().describe(
+    "What it may do with that directory",
+  ),
+  tier: z.int("must be a whole number").min(1, "must be 1 or more").optional().describe(
+    "Its resource tier, usually 1 to 4. A hosted platform forces 4",
+  ),
 });
 
 export const deleteWorkspaceArgs = z.strictObject({
@@ -33,10 +37,13 @@ export const deleteWorkspaceArgs = z.strictObject({
   recursive: z.boolean().optional().describe("Also delete every workspace below it"),
 });
 
-export const sendArgs = z.strictObject({ workspace_id: workspaceRef, message: words });
+export const sendArgs = z.strictObject({
+  workspace_id: workspaceRef,
+  message: words.describe("What to say"),
+});
 
 export const delegateArgs = z.strictObject({
   workspace_id: workspaceRef.describe("The id or name of the workspace that delegates"),
   target_id: workspaceRef.describe("The id or name of the workspace that does the task"),
-  task: words,
+  task: words.describe("What the target should do"),
 });

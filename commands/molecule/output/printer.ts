@@ -25,8 +25,14 @@ export class Printer {
     else stdout.write(format === "yaml" ? toYaml(forYaml()) : await readable());
   }
 
-  table(headings: string[], rows: Cell[][]): Promise<string> {
-    return table(headings, rows, usesColour(this.context));
+  /** `whenEmpty` stands in for a table without rows. */
+  async table(headings: string[], rows: Cell[][], whenEmpty?: string): Promise<string> {
+    if (whenEmpty && !rows.length) return `${whenEmpty}\n`;
+    return await table(headings, rows, usesColour(this.context));
+  }
+
+  waiting<T>(label: string, work: Promise<T>): Promise<T> {
+    return this.progress.during(label, work);
   }
 
   /** An agent's words, ending in a newline. JSON and YAML keep their control characters. */

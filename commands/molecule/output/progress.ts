@@ -12,18 +12,19 @@ export class Progress {
   readonly #stderr: Output;
   #label = "";
   #isShown = false;
+  #isPaused = false;
 
   constructor(stderr: Output) {
     this.#stderr = stderr;
   }
 
-  async during<T>(label: string, work: () => Promise<T>): Promise<T> {
-    if (!this.#stderr.isTerminal) return await work();
+  async during<T>(label: string, work: Promise<T>): Promise<T> {
+    if (!this.#stderr.isTerminal) return await work;
     this.#label = label;
     const start = Date.now();
     const timer = setInterval(() => {
       const elapsed = Date.now() - start;
-      if (elapsed < QUIET_MS) return;
+      if (elapsed < QUIET_MS || this.#isPaused) return;
       const frame = FRAMES[Math.floor(elapsed / TICK_MS) % FRAMES.length];
       const line = `${frame} ${excerpt(this.#label, 60)} (${Math.floor(elapsed / 1000)} s)`;
       // With wrapping off, a narrow window cannot leave a trail of lines.
@@ -31,11 +32,18 @@ export class Progress {
       this.#isShown = true;
     }, TICK_MS);
     try {
-      return await work();
+      return await work;
     } finally {
       clearInterval(timer);
       this.erase();
     }
+  }
+
+  /** Leaves the terminal to a question. */
+  async paused<T>(ask: () => Promise<T>): Promise<T> {
+    this.erase();
+    this.#isPaused = true;
+    return await ask().finally(() => this.#isPaused = false);
   }
 
   relabel(label: string): void {

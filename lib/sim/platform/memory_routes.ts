@@ -1,13 +1,38 @@
 import type { Call, Routes } from "./call.ts";
+import type { SimJson } from "./types.ts";
 import { json, Refusal, timestamp } from "./wire.ts";
 import type { Workspace } from "./workspaces.ts";
 
-const SCOPES = ["LOCAL", "TEAM", "GLOBAL"];
-const MAX_RECALLED = 50;
+const KINDS: Record<string, string> = { LOCAL: "workspace", TEAM: "team", GLOBAL: "org" };
+const USUAL_LIMIT = 50;
 
-/** Names the store that a scope means for this workspace. */
-function storeName({ id, parent }: Workspace, scope: string): string {
-  return scope === "GLOBAL" ? scope : `${scope}:${scope === "TEAM" ? parent?.id ?? id : id}`;
+function rootOf(workspace: Workspace): Workspace {
+  return workspace.parent ? rootOf(workspace.parent) : workspace;
+}
+
+/** The stores that a workspace can read. Only a root can write to the organisation's. */
+function namespacesOf(workspace: Workspace) {
+  const owners = {
+    LOCAL: workspace,
+    TEAM: workspace.parent ?? workspace,
+    GLOBAL: rootOf(workspace),
+  };
+  return Object.entries(owners).map(([scope, { id, name }]) => ({
+    scope,
+    writable: scope !== "GLOBAL" || !workspace.parent,
+    view: { name: `${KINDS[scope]}:${id}`, kind: KINDS[scope], label: name },
+  }));
+}
+
+/** Memories that hold every word of `text`, newest first. */
+function recall(call: Call, text: string | null, limit: number, within: string | null): SimJson[] {
+  const words = text?.toLowerCase().split(/\s+/) ?? [];
+  const matches = ({ content }: SimJson) => words.every((w) => content.toLowerCase().includes(w));
+  return namespacesOf(call.workspace())
+    .filter(({ scope, view }) => !within || within === scope || within === view.name)
+    .flatMap(({ view }) => call.state.memories.get(view.name)?.filter(matches).reverse() ?? [])
+    .sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at))
+    .slice(0, limit);
 }
 
 function keyOf({ params }: Call): string {
@@ -16,28 +41,23 @@ function keyOf({ params }: Call): string {
 
 export const memoryRoutes: Routes = {
   "POST /workspaces/*/memories": async (call) => {
-    const workspace = call.workspace();
+    const namespaces = namespacesOf(call.workspace());
     const { content, scope, namespace = "general" } = await call.body();
-    if (!content || !scope) throw new Refusal(400, "invalid request body");
-    if (!SCOPES.includes(scope)) throw new Refusal(400, "scope must be LOCAL, TEAM, or GLOBAL");
-    if (scope === "GLOBAL" && workspace.parent) {
-      throw new Refusal(403, "only root workspaces can write GLOBAL memories");
-    }
-    const name = storeName(workspace, scope);
-    const store = call.state.memories.get(name) ?? [];
+    if (!content || typeof content !== "string") throw new Refusal(400, "invalid request body");
+    const { writable, view } = namespaces.find((each) => each.scope === scope) ?? {};
+    if (!view) throw new Refusal(400, "scope must be LOCAL, TEAM, or GLOBAL");
+    if (!writable) throw new Refusal(403, "only root workspaces can write GLOBAL memories");
+    const store = call.state.memories.get(view.name) ?? [];
     const id = crypto.randomUUID();
-    store.push({ id, content, scope, created_at: timestamp().replace(/\.\d+/, "") });
-    call.state.memories.set(name, store);
+    store.push({ id, content, scope, namespace: view.name, created_at: timestamp() });
+    call.state.memories.set(view.name, store);
     return json({ id, scope, namespace }, 201);
   },
-  // The server ignores any query here.
   "GET /workspaces/*/memories": (call) => {
-    const workspace = call.workspace();
-    const recent = SCOPES.flatMap((scope) =>
-      call.state.memories.get(storeName(workspace, scope))?.slice(-MAX_RECALLED).reverse() ?? []
-    );
-    recent.sort((a, b) => b.created_at.localeCompare(a.created_at));
-    return json(recent.slice(0, MAX_RECALLED));
+    // The current server ignores any query here.
+    const query = call.state.isMay ? call.query : new URLSearchParams();
+    const found = recall(call, query.get("q"), USUAL_LIMIT, query.get("scope"));
+    return json(found.map(({ namespace: _, ...memory }) => memory));
   },
   "GET /workspaces/*/memory": (call) =>
     json([...call.workspace().keyValues.values()].sort((a, b) => a.key < b.key ? -1 : 1)),
@@ -57,5 +77,22 @@ export const memoryRoutes: Routes = {
   "DELETE /workspaces/*/memory/*": (call) => {
     call.workspace().keyValues.delete(keyOf(call));
     return json({ status: "deleted" });
+  },
+};
+
+export const newerMemoryRoutes: Routes = {
+  "GET /workspaces/*/v2/memories": (call) => {
+    const { query } = call;
+    const limit = Math.min(Number(query.get("limit")) || USUAL_LIMIT, 100);
+    const memories = recall(call, query.get("q"), limit, query.get("namespace"))
+      .map(({ scope: _, ...memory }) => ({ ...memory, kind: "fact", source: "user", pin: false }));
+    return json({ memories });
+  },
+  "GET /workspaces/*/v2/namespaces": (call) => {
+    const all = namespacesOf(call.workspace());
+    return json({
+      readable: all.map(({ view }) => view),
+      writable: all.filter(({ writable }) => writable).map(({ view }) => view),
+    });
   },
 };

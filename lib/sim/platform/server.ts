@@ -3,7 +3,7 @@
 import { activityRoutes } from "./activity_routes.ts";
 import { bearerOf, Call, type Routes } from "./call.ts";
 import { delegationRoutes } from "./delegation_routes.ts";
-import { memoryRoutes } from "./memory_routes.ts";
+import { memoryRoutes, newerMemoryRoutes } from "./memory_routes.ts";
 import { messageRoutes } from "./message_routes.ts";
 import { registryRoutes } from "./registry_routes.ts";
 import type { PlatformState } from "./state.ts";
@@ -67,7 +67,7 @@ export function createHandler(
     ...workspaceRoutes,
     ...delegationRoutes,
     ...memoryRoutes,
-    ...(!state.isMay && uploadRoutes),
+    ...(!state.isMay && { ...uploadRoutes, ...newerMemoryRoutes }),
     ...infoRoutes,
   }).map(([route, handle]) => ({
     pattern: new RegExp(`^${route.replaceAll("*", "([^/]+)")}$`),

@@ -36,7 +36,7 @@ export interface LateRows {
 
 /** A workspace to create without a request. */
 export interface SimWorkspaceOptions {
-  /** Default `agent`. A repeated name is stored as `name (2)`. */
+  /** Default `agent`. A sibling's name is stored as `name (2)`. */
   name?: string;
   /** Default: a random UUID. */
   id?: string;

@@ -146,8 +146,12 @@ export class Organisation {
 
   add(options: SimWorkspaceOptions): Workspace {
     const parent = options.parentId ? this.get(options.parentId) : this.#root;
-    const workspace = new Workspace(this.#freeName(options.name ?? "agent"), parent, options);
-    this.#names.add(workspace.name);
+    const workspace = new Workspace(
+      this.#freeName(options.name ?? "agent", parent),
+      parent,
+      options,
+    );
+    this.#names.add(`${parent?.id}/${workspace.name}`);
     this.#byId.set(workspace.id, workspace);
     this.#siblingsOf(workspace).add(workspace);
     return workspace;
@@ -158,7 +162,7 @@ export class Organisation {
     const removed = [workspace, ...[...workspace.children].flatMap((child) => this.remove(child))];
     Object.assign(workspace, { status: "removed", removedAt: timestamp() });
     this.#siblingsOf(workspace).delete(workspace);
-    this.#names.delete(workspace.name);
+    this.#names.delete(`${workspace.parent?.id}/${workspace.name}`);
     this.revokeTokens(workspace);
     return removed;
   }
@@ -189,11 +193,12 @@ export class Organisation {
     return workspace.parent?.children ?? this.#parentless;
   }
 
-  #freeName(wanted: string): string {
+  /** A name is unique only among siblings. */
+  #freeName(wanted: string, parent: Workspace | undefined): string {
     let name = wanted;
-    while (this.#names.has(name)) {
-      const copy = (this.#lastCopy.get(wanted) ?? 1) + 1;
-      this.#lastCopy.set(wanted, copy);
+    while (this.#names.has(`${parent?.id}/${name}`)) {
+      const copy = (this.#lastCopy.get(`${parent?.id}/${wanted}`) ?? 1) + 1;
+      this.#lastCopy.set(`${parent?.id}/${wanted}`, copy);
       name = `${wanted} (${copy})`;
     }
     return name;

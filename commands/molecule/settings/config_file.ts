@@ -1,0 +1,96 @@
+import { existsSync } from "node:fs";
+import { join, resolve } from "node:path";
+import {
+  CONFIG_NAME,
+  findConfigFile,
+  readConfigText,
+  userConfigPaths,
+  writeConfigValue,
+} from "../../../lib/platform/config_file.ts";
+import { SETTING_KEYS, settingKey, SETTINGS } from "../../../lib/platform/settings.ts";
+import { homeDirectory } from "../../../lib/system/environment.ts";
+import { hasCode, MolkitError } from "../../../lib/system/errors.ts";
+import { writePrivateFile } from "../../../lib/system/files.ts";
+import type { Context } from "../../context.ts";
+import { type GlobalFlags, openSession, type Session } from "../session.ts";
+
+/** The Go program's `config set` took any key, so a file may hold a token. */
+const SECRET_VALUE =
+  /((?:token|key|secret|password)["']?[ \t]*[:=])[ \t]*(?:[|>][-+]?[ \t]*)?(?:\r?\n[ \t]+)?\S.*/gi;
+const URL_CREDENTIALS = /:\/\/[^\s/]*@/g;
+
+async function tolerantSession(flags: GlobalFlags, context: Context): Promise<Session> {
+  try {
+    return await openSession(flags, context);
+  } catch (error) {
+    if (!hasCode(error, "config", "file", "too_large")) throw error;
+    return await openSession(flags, context, { ignoreFile: true });
+  }
+}
+
+export async function set(context: Context, flags: GlobalFlags, args: string[]): Promise<void> {
+  const [name = "", text = ""] = args;
+  const key = settingKey(name);
+  const value = text.trim() && SETTINGS[key].normalize(text, key);
+  const session = await tolerantSession(flags, context);
+  const { env, cwd } = context;
+  const active = findConfigFile(env, cwd, flags.config);
+  const path = active && !active.isLocal
+    ? active.path
+    : userConfigPaths(env)[0] ?? join(homeDirectory(env), ".config", CONFIG_NAME);
+  await writeConfigValue(path, key, key === "verbose" && value ? value === "true" : value);
+  await session.print(
+    { key, value, path },
+    () => session.words(`Set ${key}="${value}" in ${path}`),
+  );
+  if (active?.isLocal) {
+    session.note(
+      `${active.path} is no longer read, as only the first file found is. Pass --config`,
+    );
+  }
+  const { variable } = SETTINGS[key];
+  if (env[variable]) session.note(`${variable} is set, and wins over the file`);
+}
+
+export async function view(context: Context, flags: GlobalFlags): Promise<void> {
+  const session = await tolerantSession(flags, context);
+  const path = findConfigFile(context.env, context.cwd, flags.config)?.path;
+  if (!path) {
+    const advice =
+      "No config file was found. `molecule config set` or `molecule init` makes one.\n";
+    return await session.print({ path: null, content: "" }, () => advice);
+  }
+  const content = readConfigText(path)
+    .replace(SECRET_VALUE, "$1 <hidden>").replace(URL_CREDENTIALS, "://<hidden>@");
+  const readable = () => session.words(`# Config file: ${path}\n\n${content}`);
+  await session.print({ path, content }, readable);
+}
+
+function scaffold(): string {
+  const entries = SETTING_KEYS.map((key) => {
+    const { about, variable, fallback } = SETTINGS[key];
+    return `\n# ${about} (${variable})\n# ${key}: ${fallback || '""'}\n`;
+  });
+  return "# Settings for molecule. A flag or the variable in brackets wins over this file.\n" +
+    `# Credentials do not belong here: use \`molecule login\`.\n${entries.join("")}`;
+}
+
+export async function init(
+  context: Context,
+  flags: GlobalFlags & { force?: boolean },
+): Promise<void> {
+  const session = await tolerantSession(flags, context);
+  const path = resolve(context.cwd, flags.config ?? CONFIG_NAME);
+  const replaced = existsSync(path);
+  await writePrivateFile(path, scaffold(), { replace: flags.force === true }).catch((cause) => {
+    if (!hasCode(cause, "exists")) throw cause;
+    throw new MolkitError("exists", cause.message, { hint: "Pass --force to replace it" });
+  });
+  const steps =
+    "\n\nNext steps:\n  1. Set api_url in it\n  2. molecule login --api-url <that URL>" +
+    "\n  3. molecule workspace list";
+  const line = replaced ? `Replaced ${path}` : `Scaffolded ${path}${steps}`;
+  await session.print({ path, replaced }, () => session.words(line));
+  const active = findConfigFile(context.env, context.cwd, flags.config)?.path;
+  if (active !== path) session.note(`${active} is found first, so this file needs --config`);
+}
