@@ -1,7 +1,7 @@
 import { type ActivityRow, messageIdOf } from "../platform/messages.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { MolkitError } from "../system/errors.ts";
-import { ActivityPages } from "./activity_pages.ts";
+import { ActivityPages } from "../platform/activity_pages.ts";
 import { Attachments } from "./attachments.ts";
 import type { Emit, Trouble } from "./events.ts";
 import { inboundOfRow, isMessage, readRequest, wasAnsweredByPush } from "./inbound.ts";
@@ -95,7 +95,7 @@ async function findRow(
     const { skip, content } = readRequest(row.request_body);
     return [row.id, messageIdOf(row.request_body), skip ? undefined : content.delegationId];
   };
-  for await (const rows of new ActivityPages(client, signal).backwards(0)) {
+  for await (const rows of new ActivityPages(client.connection, client.id, signal).backwards(0)) {
     const row = rows.findLast((row) => isMessage(row) && names(row).includes(taskId));
     if (row) return row;
   }
@@ -110,7 +110,7 @@ async function isLogged(
   after: string,
   signal: AbortSignal,
 ): Promise<boolean> {
-  const pages = new ActivityPages(client, signal);
+  const pages = new ActivityPages(client.connection, client.id, signal);
   for (let since_id = after;;) {
     const { rows, full } = await pages.read({ type: RECEIPT_TYPE, since_id });
     if (rows.some((row) => row.summary === summary)) return true;

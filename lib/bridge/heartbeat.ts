@@ -1,6 +1,6 @@
 import type { HeartbeatReport, WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode } from "../system/errors.ts";
-import { Alarm } from "./alarm.ts";
+import { Alarm } from "../system/alarm.ts";
 import type { Emit } from "./events.ts";
 import { announceRetry } from "./retry.ts";
 import type { Workload } from "./workload.ts";

@@ -1,3 +1,4 @@
+import { wantsLink } from "../platform/answer_link.ts";
 import {
   type ActivityRow,
   at,
@@ -23,6 +24,8 @@ export interface Content {
   files: FilePart[];
   taskId?: string;
   delegationId?: string;
+  /** Its sender is waiting, and wants the answer logged under the message's id. */
+  wantsLink?: boolean;
 }
 
 /** A message for the agent, as the journal stores it. */
@@ -68,6 +71,7 @@ export function readRequest(body: unknown): Pick<Inbound, "messageId" | "content
     files: parts.flatMap(fileOf),
     taskId: stringAt(message, "task_id") ?? stringAt(message, "taskId"),
     delegationId: stringAt(message, "metadata", "delegation_id"),
+    wantsLink: wantsLink(body) || undefined,
   };
   const isEmpty = !content.text.trim() && !content.files.length;
   const skip = replyMarkerOf(body) ? "it is a reply" : isEmpty ? "it is empty" : undefined;

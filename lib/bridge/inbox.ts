@@ -3,8 +3,8 @@ import { PlatformError } from "../platform/platform_error.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode } from "../system/errors.ts";
 import { sleep } from "../system/time.ts";
-import { ActivityPages } from "./activity_pages.ts";
-import { Alarm } from "./alarm.ts";
+import { ActivityPages } from "../platform/activity_pages.ts";
+import { Alarm } from "../system/alarm.ts";
 import { Announcements } from "./announcements.ts";
 import type { Cursor } from "./cursor.ts";
 import type { Emit } from "./events.ts";
@@ -57,7 +57,7 @@ export class Inbox {
 
   constructor(options: InboxOptions) {
     this.#options = options;
-    this.#pages = new ActivityPages(options.client, options.signal);
+    this.#pages = new ActivityPages(options.client.connection, options.client.id, options.signal);
     this.#cursor = this.#saved = options.cursor;
   }
 

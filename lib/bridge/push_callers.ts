@@ -2,7 +2,7 @@ import { createHash } from "node:crypto";
 import { messageIdOf } from "../platform/messages.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { abortable, sleep } from "../system/time.ts";
-import { ActivityPages } from "./activity_pages.ts";
+import { ActivityPages } from "../platform/activity_pages.ts";
 import { type Content, type Inbound, inboundOfRow, isMessage, readRequest } from "./inbound.ts";
 import type { Entry, Journal } from "./journal.ts";
 import type { Outcome } from "./replies.ts";
@@ -72,13 +72,14 @@ export class PushCallers {
   async #identify(body: unknown): Promise<Inbound> {
     const request = readRequest(body);
     const digest = digestOf(request.content);
-    const pages = new ActivityPages(this.#client, AbortSignal.timeout(70_000));
+    const { connection, id: selfId } = this.#client;
+    const pages = new ActivityPages(connection, selfId, AbortSignal.timeout(70_000));
     for (const limit of request.messageId ? SEARCH_DEPTHS : []) {
       if (limit !== SEARCH_DEPTHS[0]) await sleep(50);
       const { rows } = await pages.read({ limit }).catch(() => ({ rows: [] }));
       const matches = rows
         .filter((row) => isMessage(row) && messageIdOf(row.request_body) === request.messageId)
-        .map((row) => inboundOfRow(row, this.#client.id))
+        .map((row) => inboundOfRow(row, selfId))
         .filter(({ content }) => digestOf(content) === digest);
       const senders = new Set(matches.map(({ sender }) => sender));
       if (senders.size === 1) return { ...matches.at(-1)!, ...request, digest };

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { at, messageIdOf, replyMetadata, stringAt } from "../platform/messages.ts";
 import { hasCode } from "../system/errors.ts";
 import { jsonOf } from "../system/http.ts";
-import { listen, type Listener } from "../system/listen.ts";
+import { hangUpSignal, listen, type Listener } from "../system/listen.ts";
 import { readBounded } from "../system/streams.ts";
 import { type Attachments, MAX_FILE_BYTES } from "./attachments.ts";
 import type { PushOptions } from "./options.ts";
@@ -36,7 +36,7 @@ export function cardAddress(url: string): Record<string, unknown> {
 /** Serves the agent card, A2A's JSON-RPC send, and the uploads that the platform forwards. */
 export function listenForPushes(options: PushListenerOptions): Listener {
   const guarded = demandsSecret(options);
-  return listen(async (request) => {
+  return listen(async (request, info) => {
     const { pathname } = new URL(request.url);
     if (request.method === "GET" && CARD_PATH.test(pathname)) return Response.json(options.card);
     if (guarded && !presents(request, options.secret())) {
@@ -51,7 +51,7 @@ export function listenForPushes(options: PushListenerOptions): Listener {
     try {
       return pathname.endsWith("/internal/chat/uploads/ingest")
         ? await ingest(request, options.attachments)
-        : await call(request, options);
+        : await call(request, hangUpSignal(info), options);
     } catch (error) {
       return hasCode(error, "too_large")
         ? Response.json({ error: error.message }, { status: 413 })
@@ -67,7 +67,11 @@ function presents(request: Request, secret: string | undefined): boolean {
   return Boolean(secret) && timingSafeEqual(hash(given), hash(`Bearer ${secret}`));
 }
 
-async function call(request: Request, { answer }: PushListenerOptions): Promise<Response> {
+async function call(
+  request: Request,
+  gone: AbortSignal,
+  { answer }: PushListenerOptions,
+): Promise<Response> {
   const body = jsonOf({ bytes: await readBounded(request.body!, MAX_BODY_BYTES, "The request") });
   const respond = (content: object) =>
     Response.json({ jsonrpc: "2.0", id: at(body, "id") ?? null, ...content });
@@ -78,7 +82,7 @@ async function call(request: Request, { answer }: PushListenerOptions): Promise<
     return refuse(-32601, "The only method is message/send (SendMessage in A2A 1.0)");
   }
   if (!at(body, "params", "message")) return refuse(-32602, "params.message is missing");
-  const { text, failed } = await answer(body, request.signal);
+  const { text, failed } = await answer(body, gone);
   if (failed) return refuse(-32603, text);
   const message = {
     messageId: crypto.randomUUID(),

@@ -1,3 +1,4 @@
+import { ActivityPages } from "../platform/activity_pages.ts";
 import { hasCode } from "../system/errors.ts";
 import { sleep } from "../system/time.ts";
 import type { PushOptions } from "./options.ts";
@@ -13,6 +14,7 @@ export function pushSource(context: SourceContext, push: PushOptions): Source {
   const { client, journal, signal } = context;
   const card = { ...context.card, ...cardAddress(push.publicUrl) };
   const callers = new PushCallers(client, journal, (message) => context.admit([message], false));
+  const pages = new ActivityPages(client.connection, client.id, signal);
   let secret: string | undefined;
   const listener = listenForPushes({
     ...push,
@@ -36,7 +38,7 @@ export function pushSource(context: SourceContext, push: PushOptions): Source {
         journal.prune(context.cursor?.floor ?? 0);
         // Heartbeats succeed even for a deleted workspace. A read of the log does not.
         await sleep(context.timing.heartbeatMs, signal)
-          .then(() => client.activity({ type: "a2a_receive", limit: 1, since_secs: 1 }, { signal }))
+          .then(() => pages.read({ limit: 1, since_secs: 1 }))
           .catch((error) => hasCode(error, "unauthorized") && Promise.reject(error));
       }
     },

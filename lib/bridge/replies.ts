@@ -1,3 +1,4 @@
+import { logAnswerLink } from "../platform/answer_link.ts";
 import { route } from "../platform/connection.ts";
 import { messageRequest, replyMetadata } from "../platform/messages.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
@@ -25,17 +26,24 @@ export async function sendReply(
     throw new MolkitError("no_route", "The caller has gone, and no activity row says who it was");
   }
   const peer = peerOf(entry.sender);
-  if (!peer) return await client.notify(text, { signal });
+  const { delegationId, wantsLink } = contentOf(entry);
   const marker = { to: entry.messageId ?? entry.id, ...failed && { failed } };
+  if (!peer) {
+    if (wantsLink) {
+      await logAnswerLink(client.connection, client.id, marker, text, signal)
+        .catch((error) => hasCode(error, "bad_request") || Promise.reject(error));
+    }
+    return await client.notify(text, { signal, mayRepeat: true });
+  }
   // The id is the same on every try, so that the platform stores one copy.
   const messageId = failed ? `${entry.id}-failed-${entry.updatedAt}` : `${entry.id}-reply`;
   const body = messageRequest(
     text,
     messageId,
-    replyMetadata(marker, contentOf(entry).delegationId),
+    replyMetadata(marker, delegationId),
   );
   try {
-    const options = { body, signal, timeoutMs: PEER_TIMEOUT_MS };
+    const options = { body, signal, timeoutMs: PEER_TIMEOUT_MS, mayRepeat: true };
     await client.connection.send("POST", route`/workspaces/${peer}/a2a`, options);
   } catch (cause) {
     if (!hasCode(cause, "timeout")) throw cause;

@@ -1,6 +1,7 @@
 /** The bridge's dealings with its workspace as a whole: finding it, joining it, losing it. */
 
 import type { Backend } from "../backends/backend.ts";
+import { LINKS_ANSWERS } from "../platform/answer_link.ts";
 import { WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode, MolkitError } from "../system/errors.ts";
 import { VERSION } from "../version.ts";
@@ -57,6 +58,7 @@ export async function agentCard(backend: Backend): Promise<Record<string, unknow
     defaultInputModes: ["text/plain"],
     defaultOutputModes: ["text/plain"],
     skills: [],
+    ...LINKS_ANSWERS,
     ...await backend.card?.(),
   };
 }

@@ -35,6 +35,8 @@ export interface RequestOptions {
   maxBytes?: number;
   /** May use the part of the rate limit that is held back from other requests. */
   urgent?: boolean;
+  /** The caller would send it again after a lost answer anyway, so the faster way may be used. */
+  mayRepeat?: boolean;
 }
 
 /** A 429 means that nothing was done, so any request is safe to send again. */
@@ -128,6 +130,7 @@ export class Connection {
         ...options.headers,
       },
       body: isJson ? JSON.stringify(body) : body,
+      mayRepeat: options.mayRepeat,
       fetch: this.#options.fetch,
       signal,
       timeoutMs,

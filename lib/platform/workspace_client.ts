@@ -1,18 +1,5 @@
-import { MolkitError } from "../system/errors.ts";
 import { Connection, type ConnectionOptions, type RequestOptions, route } from "./connection.ts";
-import { type ActivityRow, storable } from "./messages.ts";
-
-export interface ActivityQuery {
-  /** Such as `a2a_receive`. */
-  type?: string;
-  /** Rows after this one, oldest first. Without it the newest come first. */
-  since_id?: string;
-  since_secs?: number;
-  before_ts?: string;
-  /** At most 500. */
-  limit?: number;
-  include?: "peer_info";
-}
+import { storable } from "./messages.ts";
 
 export interface Registration {
   agent_card: Record<string, unknown>;
@@ -73,16 +60,6 @@ export class WorkspaceClient {
     return this.connection.request("POST", "/registry/heartbeat", { body, signal, urgent: true });
   }
 
-  async activity(query: ActivityQuery, options: RequestOptions = {}): Promise<ActivityRow[]> {
-    const rows = await this.connection.request<ActivityRow[] | null>(
-      "GET",
-      `${this.#path}/activity`,
-      { ...options, query: { ...query } },
-    ) ?? [];
-    if (Array.isArray(rows)) return rows;
-    throw new MolkitError("bad_response", "The platform's activity log is not a list");
-  }
-
   /** Adds a row of our own to the activity log. */
   async report(type: string, summary: string, signal?: AbortSignal): Promise<void> {
     const body = { activity_type: type, summary };
@@ -92,10 +69,10 @@ export class WorkspaceClient {
   /** Shows the user a message. There is no idempotency key, so a repeat shows twice. */
   async notify(
     message: string,
-    { attachments, signal }: { attachments?: Upload[]; signal?: AbortSignal } = {},
+    { attachments, ...options }: RequestOptions & { attachments?: Upload[] } = {},
   ): Promise<void> {
     const body = { message: storable(message), attachments };
-    await this.connection.request("POST", `${this.#path}/notify`, { body, signal });
+    await this.connection.request("POST", `${this.#path}/notify`, { ...options, body });
   }
 
   /** Stages files to pass to {@linkcode notify}. */

@@ -9,6 +9,8 @@ export interface HttpRequest {
   method?: string;
   headers?: Record<string, string>;
   body?: BodyInit;
+  /** Allows the faster way of sending a body, which Deno may repeat unasked. */
+  mayRepeat?: boolean;
   signal?: AbortSignal;
   fetch?: Fetch;
 }
@@ -19,15 +21,24 @@ export interface HttpReply {
   bytes: Uint8Array<ArrayBuffer>;
 }
 
+/** Once Deno has collected a `Response`, an abort no longer reaches its body. So bodies hold them. */
+const RESPONSES = new WeakMap<ReadableStream, Response>();
+
 /**
  * Sends a request and leaves its body to the caller. A redirect is returned, never followed, so a
  * credential cannot travel. Throws `unreachable` if the request surely never left, and
  * `connection_lost` if the server may have acted on it.
  */
 export async function openResponse(url: string, request: HttpRequest): Promise<Response> {
-  const { fetch: send = fetch, method, headers, body, signal } = request;
+  const { fetch: send = fetch, method = "GET", headers, signal } = request;
+  let { body } = request;
+  // If a reused connection dies before the answer, Deno sends the request again, even a POST that
+  // may have taken effect. It cannot do so with a Blob.
+  if (method !== "GET" && !request.mayRepeat) body = await new Response(body).blob();
   try {
-    return await send(url, { method, headers, body, signal, redirect: "manual" });
+    const response = await send(url, { method, headers, body, signal, redirect: "manual" });
+    if (response.body) RESPONSES.set(response.body, response);
+    return response;
   } catch (cause) {
     throw networkError(url, cause, signal);
   }

@@ -48,9 +48,16 @@ export function listenError(cause: unknown, hostname: string, port: number): unk
   });
 }
 
+/** Aborts if the caller hangs up. `request.signal` also aborts on success, and prints a warning. */
+export function hangUpSignal({ completed }: Deno.ServeHandlerInfo): AbortSignal {
+  const controller = new AbortController();
+  completed.catch(() => controller.abort());
+  return controller.signal;
+}
+
 /** Serves `handler`, on loopback unless told otherwise, and refuses other sites' pages. */
 export function listen(
-  handler: (request: Request) => Response | Promise<Response>,
+  handler: Deno.ServeHandler,
   { hostname = "127.0.0.1", port = 0, hosts }: ListenAddress & { hosts?: string[] } = {},
 ): Listener {
   const isOurs = ({ headers }: Request) => isOwnRequest(headers, hostname, hosts);
@@ -59,7 +66,8 @@ export function listen(
   try {
     server = Deno.serve(
       { hostname, port, signal: stop.signal, onListen() {} },
-      (request) => isOurs(request) ? handler(request) : new Response(null, { status: 403 }),
+      (request, info) =>
+        isOurs(request) ? handler(request, info) : new Response(null, { status: 403 }),
     );
   } catch (cause) {
     throw listenError(cause, hostname, port);

@@ -1,4 +1,56 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { withBackendFlags } from "../../backend_flags.ts";
 import type { Context } from "../../context.ts";
 
-export function addBridgeCommands(_program: Command, _context: Context): void {}
+function wholeNumber(text: string): number {
+  if (/^\d+$/.test(text.trim())) return Number(text);
+  throw new InvalidArgumentError("It must be a whole number.");
+}
+
+export function addBridgeCommands(program: Command, context: Context): void {
+  withBackendFlags(program.command("connect"))
+    .description("bridge a workspace to a local agent")
+    .argument("<workspace>", "its id or name")
+    .option(
+      "--token <token>",
+      "the workspace's token (default: MOLECULE_WORKSPACE_TOKEN, then the saved one)",
+    )
+    .option("--concurrency <n>", "senders served side by side (default: 4)", wholeNumber)
+    .option(
+      "--interval-ms <ms>",
+      "time between polls with no event stream (default: 1000)",
+      wholeNumber,
+    )
+    .option("--since-secs <s>", "how far back the very first run looks (default: 30)", wholeNumber)
+    .addOption(
+      new Option("--mode <mode>", "how messages arrive").choices(["poll", "push"]).default("poll"),
+    )
+    .option("--listen <address>", "push mode: the PORT or HOST:PORT to listen on")
+    .option("--public-url <url>", "push mode: where the platform reaches that listener")
+    .option("--allow-no-secret", "push mode: accept anyone where the platform sends no secret")
+    .option("--molty", "let the Molty device show the agent's work and speak its answers")
+    .option("--dry-run", "check the options, print a summary and exit")
+    .action(async (workspace: string, _, command: Command) => {
+      const { connect } = await import("./connect.ts");
+      await connect(workspace, command.optsWithGlobals(), context);
+    });
+
+  program.command("inbox")
+    .description("list a bridge's messages, or run failed and held ones again")
+    .argument("<workspace>", "its id or name")
+    .option(
+      "--retry [message]",
+      "queue again every failed or held message, or the one with this id",
+    )
+    .action(async (workspace: string, _, command: Command) => {
+      const { inbox } = await import("./inbox.ts");
+      await inbox(workspace, command.optsWithGlobals(), context);
+    });
+
+  withBackendFlags(program.command("demo"), "mock")
+    .description("chat through the real bridge on a simulated platform, with no account")
+    .action(async (_, command: Command) => {
+      const { demo } = await import("./demo.ts");
+      await demo(command.optsWithGlobals(), context);
+    });
+}

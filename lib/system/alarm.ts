@@ -1,4 +1,4 @@
-import { MAX_TIMER_MS, onAbort } from "../system/time.ts";
+import { MAX_TIMER_MS, onAbort } from "./time.ts";
 
 /** A sleep for one loop that others can cut short. A ring while it is awake is kept for later. */
 export class Alarm {

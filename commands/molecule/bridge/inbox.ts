@@ -1,0 +1,34 @@
+import { type InboxMessage, listInbox, retryInbox } from "../../../lib/bridge/review.ts";
+import { defaultStateDirectory } from "../../../lib/bridge/state.ts";
+import { excerpt } from "../../../lib/system/text.ts";
+import type { Context } from "../../context.ts";
+import { type GlobalFlags, openSession } from "../session.ts";
+
+const HEADINGS = ["ID", "RECEIVED", "FROM", "STATE", "MESSAGE", "RESULT"];
+
+function cells({ id, received_at, from, state, text, answer, error }: InboxMessage): string[] {
+  const time = `${received_at.slice(0, 19)}Z`;
+  return [id.slice(0, 8), time, from, state, excerpt(text, 40), excerpt(error ?? answer ?? "", 80)];
+}
+
+export async function inbox(
+  name: string,
+  { retry, ...flags }: GlobalFlags & { retry?: string | true },
+  context: Context,
+): Promise<void> {
+  context.drop("run");
+  const session = await openSession(flags, context);
+  const workspaceId = await session.workspaceId(name);
+  context.drop("net");
+  const location = { stateDirectory: defaultStateDirectory(context.env), workspaceId };
+  const messages = retry === undefined
+    ? listInbox(location)
+    : retryInbox(location, retry === true ? undefined : retry);
+  await session.print(messages, async () => {
+    if (!messages.length) return retry ? "No failed or held messages.\n" : "No messages found.\n";
+    const table = await session.table(HEADINGS, messages.map(cells));
+    return retry
+      ? `${table}\nQueued. A running bridge takes them now, a stopped one at its start.\n`
+      : table;
+  });
+}
