@@ -93,9 +93,9 @@ export class Capture implements Disposable {
     await sleepUntil(this.#openedAt + endMs * this.pace, signal);
     this.#startUtterance(first / this.rate);
     this.#position += count;
-    const mix = Float32Array.from({ length: count }, () => this.#roomNoise());
+    const mix = new Float32Array(count).map(() => this.#roomNoise());
     for (const source of this.#sources) this.#mixIn(source, mix, first);
-    return Int16Array.from(mix, (value) => clamp(value * this.gain, -32768, 32767));
+    return new Int16Array(mix.map((value) => clamp(value * this.gain, -32768, 32767)));
   }
 
   overhear({ samples, rate, startedAt, volume }: SimClip): void {

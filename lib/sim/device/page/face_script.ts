@@ -65,7 +65,7 @@ export function perform(act) {
 function outline(swell) {
   const points = Array.from({ length: 16 }, (_, index) => {
     const angle = index / 8 * Math.PI;
-    const wave = Math.sin(3 * angle + phase * 1.3) * 1.5 + Math.sin(2 * angle - phase) * 1.7;
+    const wave = Math.sin(3 * angle + phase * 1.3) + Math.sin(2 * angle - phase) * 1.5;
     const radius = 60 + swell + wave * pose.wobble;
     const y = Math.sin(angle);
     return [Math.cos(angle) * radius * (1.05 + y * .07), y * radius * .93];

@@ -103,6 +103,7 @@ function renderPrompt(prompt) {
   const pairing = prompt.kind === "pair";
   write("question", pairing ? "Pair with " + prompt.agentName + "?" : prompt.title);
   write("code", prompt.code ?? "");
+  document.body.classList.toggle("crowded", pairing || prompt.options.length > 2);
   part("choices").replaceChildren(...(pairing ? PAIR_CHOICES : prompt.options).map(choiceButton));
 }
 

@@ -55,13 +55,16 @@ main { display: grid; place-content: center; justify-items: center; gap: 18px; }
 #face { display: block; width: 100%; height: 100%; }
 #stage { transition: transform .45s cubic-bezier(.3, 1.2, .5, 1), opacity .2s; }
 [data-view=text] #stage { transform: translateY(-46px) scale(.48); }
-[data-view=prompt] #stage { transform: translateY(-73px) scale(.26); }
+[data-view=prompt] #stage { transform: translateY(-56px) scale(.4); }
+[data-view=prompt].crowded #stage { transform: translateY(-73px) scale(.26); }
 #creature { fill: var(--mood); }
 #eyes, #mouth { fill: #231a35; stroke: #231a35; stroke-width: 3.2; stroke-linejoin: round; }
 #glints { stroke: #fff; stroke-width: 4.4; stroke-linecap: round; }
 #cheeks { fill: #ff5c8a; }
 .ripples, .thoughts, .snores, .sparks { display: none; fill: var(--mood); }
-.ripples, .snores { fill: none; stroke: var(--mood); stroke-width: 2; stroke-linecap: round; stroke-linejoin: round; }
+.ripples, .snores { fill: none; stroke: var(--mood); stroke-width: 2; stroke-linecap: round; }
+.ripples * { opacity: .4; transform: scale(1.2); }
+.ripples :last-child { opacity: .15; transform: scale(1.4); }
 [data-mood=listening] .ripples, [data-mood=thinking] .thoughts, [data-mood=working] .thoughts,
 [data-mood=sleepy] .snores, [data-mood=happy] .sparks { display: block; }
 
@@ -77,10 +80,11 @@ progress { appearance: none; width: 42%; height: 1.2cqw; border: 0; border-radiu
 ::-moz-progress-bar { background: var(--mood); }
 
 #prompt {
-  position: absolute; inset: 24% 8% 8%; display: flex; flex-direction: column; gap: 3.5cqw;
+  position: absolute; inset: 36% 8% 8%; display: flex; flex-direction: column; gap: 3.5cqw;
   justify-content: safe center; text-align: center; cursor: default; overflow: hidden auto;
   padding: 4px; scrollbar-width: thin;
 }
+.crowded #prompt { top: 24%; }
 #question {
   flex: none; font-size: 5.8cqw; font-weight: 700; line-height: 1.25; overflow: hidden; overflow-wrap: anywhere;
   display: -webkit-box; -webkit-box-orient: vertical; -webkit-line-clamp: 3;
@@ -122,7 +126,7 @@ code { font-family: ui-monospace, Menlo, Consolas, monospace; user-select: all; 
   :is(.thoughts, .sparks) :nth-child(3) { animation-delay: -1.2s; }
   .wanted { animation: beckon 1.6s ease-out infinite; }
 }
-@keyframes ripple { from { opacity: .8; } to { opacity: 0; transform: scale(1.5); } }
+@keyframes ripple { from { opacity: .8; transform: scale(.9); } to { opacity: 0; transform: scale(1.5); } }
 @keyframes glimmer { 50% { opacity: .25; transform: translateY(-2px); } }
 @keyframes beckon { from { box-shadow: 0 0 0 0 var(--mood); } to { box-shadow: 0 0 0 9px transparent; } }
 `;
