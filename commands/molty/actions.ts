@@ -6,6 +6,7 @@ import type { DeviceOptions } from "../../lib/device/open.ts";
 import type { DeviceEvent, LogPage } from "../../lib/device/results.ts";
 import { resolveTarget } from "../../lib/device/target.ts";
 import { MAX_TEXT_BYTES, type Mood } from "../../lib/device/vocabulary.ts";
+import { MAX_WAV_BYTES } from "../../lib/speech/wav.ts";
 import { messageOf, usageError } from "../../lib/system/errors.ts";
 import { readBounded } from "../../lib/system/streams.ts";
 import { terminalSafe } from "../../lib/system/text.ts";
@@ -96,7 +97,14 @@ export async function say(
     : undefined;
   // Some installed engines can only write to a file.
   const direct: Permission[] = wav ? [] : flags.ttsCmd ? ["run"] : ["run", "write"];
-  const speak = (device: Device, call: CallOptions) => device.say({ text, wav, voice }, call);
+  const speak = async (device: Device, call: CallOptions) => {
+    // Deno does not let a program with scoped permissions open /dev/stdin by name.
+    if (wav !== "-" && wav !== "/dev/stdin") return await device.say({ text, wav, voice }, call);
+    const name = "The input";
+    const reading = readBounded(context.stdin.readable, MAX_WAV_BYTES, name);
+    const wavBytes = await abortable(reading, call.signal);
+    return await device.say({ text, wav: name }, { ...call, wavBytes });
+  };
   await withDevice(flags, context, speak, { direct }, { tts });
 }
 

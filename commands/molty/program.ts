@@ -3,11 +3,12 @@ import { toMolkitError, usageError } from "../../lib/system/errors.ts";
 import { terminalSafe } from "../../lib/system/text.ts";
 import { parseDuration } from "../../lib/system/time.ts";
 import { VERSION } from "../../lib/version.ts";
+import { addCompletionCommand } from "../completion.ts";
 import type { Context } from "../context.ts";
 import { fromGoFlags, type Seen } from "./go_flags.ts";
 import { addMcpCommand } from "./mcp/commands.ts";
 import { addSimCommand } from "./sim/commands.ts";
-import { addVerbs } from "./verbs.ts";
+import { addVerbs, inFlagTerms } from "./verbs.ts";
 import { addVoiceCommands } from "./voice/commands.ts";
 
 /** The command tree. Each action imports what it runs, so that `--help` loads none of it. */
@@ -47,6 +48,7 @@ export function createProgram(context: Context): Command {
   addVoiceCommands(program, context);
   addSimCommand(program, context);
   addMcpCommand(program, context);
+  addCompletionCommand(program, context);
   program.command("version").description("Print the version")
     .action(() => context.stdout.write(`molty ${VERSION}\n`));
   return program;
@@ -68,7 +70,8 @@ export async function run(args: string[], context: Context): Promise<number> {
   } catch (thrown) {
     if (thrown instanceof CommanderError && thrown.exitCode === 0) return 0;
     const error = toMolkitError(thrown instanceof CommanderError ? fromCommander(thrown) : thrown);
-    const { code, message, hint, details } = error;
+    const { code, hint, details } = error;
+    const message = code === "usage" ? inFlagTerms(error.message) : error.message;
     // The server's stdout belongs to JSON-RPC.
     const json = seen.json && seen.verb !== "mcp";
     if (json) {

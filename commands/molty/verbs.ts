@@ -19,6 +19,24 @@ function seconds(label: string): (text: string) => number {
   return (text) => DECIMAL.test(text) ? Number(text) : parseDuration(text, label) / 1000;
 }
 
+const FLAG_OF_ARGUMENT = new Map([
+  ...["wpm", "wav", "voice", "ms", "say", "title", "n", "timeline", "since", "max"]
+    .map((name): [string, string] => [name, `--${name}`]),
+  ["hold_s", "--hold"],
+  ["timeout_s", "--wait"],
+  ["link_code", "--code"],
+  ["agent_name", "--name"],
+  ["options", "choices"],
+]);
+
+/** A schema's complaint, with each argument called what it is on the command line. */
+export function inFlagTerms(message: string): string {
+  return message.replace(
+    /(?<=^|; )(\w+)(?:\.\d+)?:/g,
+    (label, name: string) => FLAG_OF_ARGUMENT.get(name) ?? label,
+  );
+}
+
 /** Adds the verbs that act on a device. */
 export function addVerbs(program: Command, context: Context): void {
   const verb = (name: keyof typeof Actions, description: string) =>
@@ -40,7 +58,7 @@ export function addVerbs(program: Command, context: Context): void {
     .option("--wpm <n>", "words a minute, 100 to 800 (default: 300)", number("--wpm"));
   verb("say", "Speak text or play a WAV file, and put the face back")
     .argument("[text...]", "up to 16 KiB")
-    .option("--wav <file>", "play this file instead, of up to 100 MB (direct only)")
+    .option("--wav <file>", "play this instead, or stdin with -; up to 100 MB (direct only)")
     .option("--voice <name>", "one of the relay's voices");
   verb("listen", "Record from the microphone, and transcribe with --stt-cmd or the relay")
     .option(

@@ -39,6 +39,12 @@ export interface JobOptions extends CallOptions {
   detach?: boolean;
 }
 
+/** Options of `say`. */
+export interface SayOptions extends JobOptions {
+  /** The WAV file's contents, if you have them. `wav` then only names it in errors. */
+  wavBytes?: Uint8Array;
+}
+
 /** Options of `events`. */
 export interface StreamOptions extends CallOptions {
   /**
@@ -78,9 +84,9 @@ export interface Device extends AsyncDisposable {
   /** Shows text word by word, and returns once its last page has started. */
   show(args: ShowArguments, options?: CallOptions): Promise<DeviceReply>;
   /** Speaks or plays a file, and puts the face back. */
-  say(args: SayArguments, options?: CallOptions): Promise<Spoken>;
+  say(args: SayArguments, options?: Omit<SayOptions, "detach">): Promise<Spoken>;
   /** As above, but may return before the relay has finished. */
-  say(args: SayArguments, options: JobOptions): Promise<Spoken | JobTicket>;
+  say(args: SayArguments, options: SayOptions): Promise<Spoken | JobTicket>;
   /** Records, puts the face back, and transcribes if it can. */
   listen(args?: ListenArguments, options?: Omit<RecordingOptions, "detach">): Promise<Heard>;
   /** As above, but may return before the relay has finished. */

@@ -84,7 +84,7 @@ export const talkSchema = z.strictObject({
 
 export const askSchema = z.strictObject({
   options: z.array(z.string().trim().regex(/^[ -~]+$/, "must be printable ASCII"))
-    .min(1, "give 1 to 5 choices").max(5, "give 1 to 5 choices")
+    .min(1, "must be 1 to 5 labels").max(5, "must be 1 to 5 labels")
     .refine(
       (labels) => new Set(labels.map((label) => label.toLowerCase())).size === labels.length,
       "must differ from each other, whatever their case",

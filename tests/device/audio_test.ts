@@ -39,6 +39,14 @@ Deno.test("a file over 4 MB plays whole, in uploads that the device takes", asyn
   assert.deepEqual(played, voiced(140_000));
 });
 
+Deno.test("a WAV file can be piped in", async () => {
+  await using at = await desk();
+  const input = Deno.readFileSync(at.wav(300));
+  for (const name of ["-", "/dev/stdin"]) {
+    assert.equal((await at.json(["say", "--wav", name], { input })).duration_ms, 300);
+  }
+});
+
 Deno.test("a bad file is named for what it is, and the device is left alone", async () => {
   await using at = await desk();
   const path = join(at.sandbox.cwd, "song.wav");

@@ -29,7 +29,8 @@ Deno.test("help and version exit 0, and every fault exits 1", async () => {
     [["volume", "-1"], /0 to 21/],
     [["volume", "1.5"], /whole number/],
     [["show", "x", "--wpm", "fast"], /--wpm must be a number/],
-    [["listen", "--ms", "10001"], /1 to 10000/],
+    [["listen", "--ms", "10001"], /--ms must be 1 to 10000/],
+    [["mood", "idle", "--hold", "2h"], /--hold must be 0 to 3600/],
     [["say"], /either text or a WAV/],
     [["say", "x", "--wav", "a.wav"], /either text or a WAV/],
     [["ask", "Yes"], /needs the relay/],
@@ -42,6 +43,14 @@ Deno.test("help and version exit 0, and every fault exits 1", async () => {
   }
   assert.equal((await at.json(["--nope"])).code, "usage");
   assert.deepEqual(at.sent(), []);
+});
+
+Deno.test("completion knows the verbs, their flags and the moods", async () => {
+  await using at = await desk();
+  const { stdout } = await at.run(["completion", "bash"]);
+  for (const word of ["volume", "--until-silence", "surprised"]) {
+    assert(stdout.includes(word), word);
+  }
 });
 
 Deno.test("flags take one dash or two, before or after the verb", async () => {

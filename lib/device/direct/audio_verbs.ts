@@ -2,10 +2,10 @@
 
 import { clipsOf } from "../../speech/clips.ts";
 import { synthesize } from "../../speech/synthesis.ts";
-import { encodeWav, readWavFile } from "../../speech/wav.ts";
+import { encodeWav, openWav, readWavFile } from "../../speech/wav.ts";
 import { usageError } from "../../system/errors.ts";
 import type { ListenArguments, SayArguments, TalkArguments } from "../arguments.ts";
-import type { RecordingOptions } from "../device.ts";
+import type { RecordingOptions, SayOptions } from "../device.ts";
 import { nothingToSay } from "../faults.ts";
 import type { Heard, Spoken, Talked } from "../results.ts";
 import { Loan } from "./loan.ts";
@@ -28,8 +28,14 @@ async function speakText(
   return spoken;
 }
 
-async function playFile(rig: Rig, loan: Loan, path: string, signal?: AbortSignal): Promise<Spoken> {
-  const clips = clipsOf(await readWavFile(path, signal)).map((samples) => ({ samples }));
+async function playFile(
+  rig: Rig,
+  loan: Loan,
+  path: string,
+  { signal, wavBytes }: SayOptions,
+): Promise<Spoken> {
+  const sound = wavBytes ? openWav(wavBytes, path) : await readWavFile(path, signal);
+  const clips = clipsOf(sound).map((samples) => ({ samples }));
   return await new Speaker(rig.http, loan, { signal }).playAll(clips);
 }
 
@@ -41,11 +47,12 @@ function borrow<T extends object>(
   return rig.turns.take(() => Loan.during(rig.face, work), signal);
 }
 
-export function say(rig: Rig, { text, wav }: SayArguments, signal?: AbortSignal): Promise<Spoken> {
+export function say(rig: Rig, { text, wav }: SayArguments, options: SayOptions): Promise<Spoken> {
+  const { signal } = options;
   return borrow(
     rig,
     signal,
-    (loan) => wav ? playFile(rig, loan, wav, signal) : speakText(rig, loan, text!, signal),
+    (loan) => wav ? playFile(rig, loan, wav, options) : speakText(rig, loan, text!, signal),
   );
 }
 
@@ -76,7 +83,7 @@ export async function listen(
 export async function talk(rig: Rig, args: TalkArguments, signal?: AbortSignal): Promise<Talked> {
   const { say: text, listen_ms } = args;
   const said = text === undefined ? {} : { said: text };
-  if (!args.listen) return { ...await say(rig, { text }, signal), ...said, reason: "spoken" };
+  if (!args.listen) return { ...await say(rig, { text }, { signal }), ...said, reason: "spoken" };
   const recording = await borrow(rig, signal, async (loan) => {
     if (text !== undefined) await speakText(rig, loan, text, signal);
     return await rig.microphone.untilSilence(loan, { signal, ...ceiling(listen_ms) });

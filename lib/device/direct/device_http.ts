@@ -76,7 +76,7 @@ export class DeviceHttp {
 
   async #send(
     path: string,
-    content: { type: string; data: BlobPart } | undefined,
+    content: { type: string; data: BodyInit } | undefined,
     { signal, timeoutMs = JSON_MS + this.busyMs }: RequestOptions = {},
     send = this.fetch,
   ): Promise<HttpReply> {
@@ -84,8 +84,7 @@ export class DeviceHttp {
       ...content && {
         method: "POST",
         headers: { "content-type": content.type },
-        // Deno sends other bodies again by itself when a reused connection drops.
-        body: new Blob([content.data]),
+        body: content.data,
       },
       signal,
       timeoutMs,

@@ -2,7 +2,7 @@ import { MolkitError, usageError } from "../../system/errors.ts";
 import { sleep } from "../../system/time.ts";
 import { validate } from "../../system/validate.ts";
 import type * as Arguments from "../arguments.ts";
-import type { CallOptions, Conversation, Device, RecordingOptions } from "../device.ts";
+import type { CallOptions, Conversation, Device, RecordingOptions, SayOptions } from "../device.ts";
 import { relayOnly } from "../faults.ts";
 import { followLog } from "../follow_log.ts";
 import { Lifetime } from "../lifetime.ts";
@@ -96,8 +96,8 @@ export class DirectDevice implements Device {
     return await this.#turn(({ face }) => showText(face, checked, signal), signal);
   }
 
-  async say(args: Arguments.SayArguments, { signal }: CallOptions = {}): Promise<Spoken> {
-    return await say(this.#rig, validate(schemas.saySchema, args), signal);
+  async say(args: Arguments.SayArguments, options: SayOptions = {}): Promise<Spoken> {
+    return await say(this.#rig, validate(schemas.saySchema, args), options);
   }
 
   async listen(

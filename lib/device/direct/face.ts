@@ -1,3 +1,4 @@
+import { hasCode, MolkitError } from "../../system/errors.ts";
 import { sleep } from "../../system/time.ts";
 import { isRecord, Refusal } from "../faults.ts";
 import type { Note } from "../lock_files.ts";
@@ -126,7 +127,11 @@ export class Face {
   }
 
   async select(name: string, options: RequestOptions): Promise<DeviceReply> {
-    const reply = await this.http.post(CREATURE, { name }, options);
+    const reply = await this.http.post(CREATURE, { name }, options).catch((cause) => {
+      if (!hasCode(cause, "not_found")) throw cause;
+      const message = `The device has no creature ${JSON.stringify(name)} (not_found)`;
+      throw new MolkitError("not_found", message, { cause, hint: "molty creature lists them" });
+    });
     if (name !== "fluid") this.#rest(name, 0);
     return reply;
   }

@@ -46,8 +46,7 @@ export async function relayRequest(
       ...token && { authorization: `Bearer ${token}` },
       ...body && { "content-type": "application/json" },
     },
-    // Deno sends other bodies again by itself when a reused connection drops.
-    body: body && new Blob([JSON.stringify(body)]),
+    body: body && JSON.stringify(body),
     timeoutMs: holdMs + REQUEST_MS,
     maxBytes: MAX_REPLY_BYTES,
     signal,
