@@ -56,8 +56,13 @@ export async function recallMemory(
     return memories.map((memory) => brief({ ...memory, scope: scopeOf(memory.namespace) }));
   } catch (error) {
     if (!hasCode(error, "not_found")) throw error;
-    const memories = await get<Memory[] | null>("memories", { q, scope: scope || undefined });
-    return memories?.map(brief) ?? [];
+    // Asked for no scope, an older server leaves out what others have shared.
+    const lists = await Promise.all(
+      (scope ? [scope] : Object.keys(KINDS)).map((scope) =>
+        get<Memory[] | null>("memories", { q, scope })
+      ),
+    );
+    return lists.flatMap((list) => list ?? []).slice(0, MAX_RECALLED).map(brief);
   }
 }
 

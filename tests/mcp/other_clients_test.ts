@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import { startDeviceSim } from "../../lib/sim/device/mod.ts";
+import { startPlatformSim } from "../../lib/sim/platform/mod.ts";
 import {
   PINNED_NODE_BIN,
   pinnedProgram,
@@ -55,3 +56,23 @@ Deno.test("the Go manual's live check passes", { ignore: !python || !manual }, a
   const { stdout, stderr } = await sandbox.spawn(python!, ["-"], { input }).finished;
   assert.match(stdout, /MCP LIVE CHECK PASSED/, stderr);
 });
+
+Deno.test(
+  "the MCP Inspector lists and calls molecule's tools",
+  { ignore: !inspector },
+  async () => {
+    await using platform = startPlatformSim();
+    const { id, token } = platform.createWorkspace({ name: "me" });
+    const MOLECULE_API_URL = platform.url;
+    await using admin = new Sandbox({ MOLECULE_API_URL, MOLECULE_API_KEY: platform.adminToken });
+    await using own = new Sandbox({
+      MOLECULE_API_URL,
+      MOLECULE_WORKSPACE_ID: id,
+      MOLECULE_WORKSPACE_TOKEN: token,
+    });
+    assert.equal((await inspect(admin, "molecule", "tools/list", "--strict")).tools.length, 11);
+    assert.equal((await inspect(own, "molecule", "tools/list", "--strict")).tools.length, 8);
+    const call = ["tools/call", "--tool-name", "get_workspace", "--tool-arg", "workspace_id=me"];
+    assert.equal((await inspect(admin, "molecule", ...call)).structuredContent.id, id);
+  },
+);
