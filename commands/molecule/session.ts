@@ -87,7 +87,9 @@ export class Session extends Printer {
   async workspaceId(idOrName: string, signal?: AbortSignal): Promise<string> {
     if (isUuid(idOrName.trim())) return idOrName.trim().toLowerCase();
     const saved = withName(this.credentials.workspaces(), idOrName);
-    if (saved.length === 1) return saved[0]!.id;
+    const [only] = saved.length === 1 ? saved : [];
+    // A name in another case may be exactly that of a workspace that is not saved.
+    if (only && (only.name === idOrName || !this.adminKey)) return only.id;
     const client = this.client();
     if (this.adminKey) return await client.resolveId(idOrName, { signal });
     // A name can be saved twice when a workspace was deleted elsewhere and then made again.

@@ -1,6 +1,6 @@
 /** Sending a message and getting the real answer, however its target is reached. */
 
-import { hasCode, MolkitError } from "../system/errors.ts";
+import { hasCode, MolkitError, usageError } from "../system/errors.ts";
 import { MAX_TIMER_MS, onAbort, sleep } from "../system/time.ts";
 import { ActivityPages } from "./activity_pages.ts";
 import { answerLinkIn, LINK_METHOD, WANTS_LINK } from "./answer_link.ts";
@@ -16,6 +16,7 @@ import {
   saidInResponse,
 } from "./answers.ts";
 import { type Connection, route } from "./connection.ts";
+import type { Directory } from "./directory.ts";
 import type { PlatformEvent } from "./events.ts";
 import { type ActivityRow, at, messageIdOf, messageRequest, stringAt } from "./messages.ts";
 import type { Answer, SendOptions } from "./types.ts";
@@ -133,14 +134,21 @@ class Question {
   }
 }
 
-/** `sourceId` is the workspace that `connection` acts as. Without one, a user is speaking. */
+/** Speaks as the directory's own workspace, or as a user where it has none. */
 export async function ask(
-  connection: Connection,
-  { sourceId, targetId, text }: { sourceId?: string; targetId: string; text: string },
+  directory: Directory,
+  target: string,
+  text: string,
   { wait = true, ...options }: SendOptions,
 ): Promise<Answer> {
-  const ids = { workspace_id: targetId, message_id: "" };
+  const { connection, ownId: sourceId } = directory;
+  const ids = { workspace_id: "", message_id: "" };
   using limit = patience(options, ids);
+  const targetId = ids.workspace_id = await directory.idOf(target, limit.signal).catch((cause) => {
+    if (!hasCode(cause, "timeout")) throw cause;
+    throw new MolkitError("timeout", "The platform was too slow, and nothing was sent", { cause });
+  });
+  if (sourceId === targetId) throw usageError("A workspace cannot ask itself");
   const question = new Question(connection, sourceId, targetId, limit.signal);
   ids.message_id = question.id;
   let said = await question.send(text, wait);

@@ -144,10 +144,7 @@ export class PlatformClient {
   async send(workspace: string, message: string, options: SendOptions = {}): Promise<Answer> {
     const { ask } = await import("./ask.ts");
     await checked("sendArgs", { workspace_id: workspace, message });
-    const targetId = await this.#directory.idOf(workspace, options.signal);
-    const sourceId = this.#directory.ownId;
-    if (sourceId === targetId) throw new MolkitError("usage", "A workspace cannot ask itself");
-    return await ask(this.#connection, { sourceId, targetId, text: message }, options);
+    return await ask(this.#directory, workspace, message, options);
   }
 
   /** Gives `target` a task from `source`, and returns at once. */

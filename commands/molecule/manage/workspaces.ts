@@ -1,6 +1,7 @@
 import { listNamed } from "../../../lib/platform/names.ts";
 import type { Workspace } from "../../../lib/platform/types.ts";
 import { excerpt } from "../../../lib/system/text.ts";
+import { onAbort } from "../../../lib/system/time.ts";
 import { details } from "../output/table.ts";
 import { confirm } from "../prompt.ts";
 import { createAndSave, deleteAndForget } from "../saved_tokens.ts";
@@ -55,7 +56,8 @@ export async function inspect(session: Session, idOrName: string): Promise<void>
 export async function create(session: Session, flags: CreateFlags): Promise<void> {
   const { parentId: parent_id, workspaceDir: workspace_dir, showToken, ...fields } = flags;
   // Once the request has left, dying of a signal could lose the only copy of the token.
-  const { force } = session.context.interrupts();
+  const { stop, force } = session.context.interrupts();
+  using _ = onAbort(stop, () => session.note("Finishing first. Ctrl-C again gives up"));
   const { workspace, token, tokenFile: token_file, saveError, connect } = await session.waiting(
     "Creating the workspace",
     createAndSave(session, { ...fields, parent_id, workspace_dir }, force),

@@ -122,13 +122,15 @@ function entryOf({ isMay }: PlatformState, row: SimRow): SimJson {
 function list(call: Call): Response {
   const { state } = call;
   const rows = call.workspace().log.page({ keys: ["type:delegation"], limit: MAX_LISTED });
-  const entries = rows.map((row) => entryOf(state, row));
-  if (state.options.delegationFlag !== "ledger") return json(entries);
-  const groups = Map.groupBy(entries, ({ delegation_id }) => delegation_id);
-  return json([...groups.values()].map(([newest]) => {
-    const { id: _id, type: _type, ...entry } = newest!;
+  if (state.options.delegationFlag !== "ledger") {
+    return json(rows.map((row) => entryOf(state, row)));
+  }
+  const groups = Map.groupBy(rows, (row) => row.request_body?.delegation_id);
+  return json([...groups.values()].map((rows) => {
+    const { id: _id, type: _type, ...entry } = entryOf(state, rows[0]!);
     const deadline = new Date(Date.parse(entry.created_at) + 6 * 3_600_000).toISOString();
-    return { ...entry, _ledger: true, deadline, updated_at: entry.created_at };
+    const summary = rows.at(-1)!.request_body?.task;
+    return { ...entry, _ledger: true, summary, deadline, updated_at: entry.created_at };
   }));
 }
 
