@@ -51,7 +51,9 @@ const INSTALLED = {
     fileTts("say", ["--data-format=LEI16@16000", "--file-format=WAVE"], env),
   "espeak-ng": (env: Environment) => {
     const args = ["-v", "en-us", "-b", "1", "--stdin", "--stdout"];
-    return programTts({ command: "espeak-ng", args }, env, "espeak-ng", DEADLINE_MS);
+    // Even to write a file it looks for PulseAudio, and makes folders for it unless told where.
+    const mute = { ...env, PULSE_SERVER: "unix:/dev/null" };
+    return programTts({ command: "espeak-ng", args }, mute, "espeak-ng", DEADLINE_MS);
   },
   flite: (env: Environment) => fileTts("flite", ["-voice", "rms", "-f", "-"], env),
 };

@@ -51,6 +51,7 @@ export function openWav(bytes: Uint8Array, what = "The audio"): Sound {
     : resampled(signal);
 }
 
+/** The whole of any ordinary WAV file as 16 kHz mono samples. `what` names it in errors. */
 export function decodeWav(bytes: Uint8Array, what?: string): Int16Array {
   const sound = openWav(bytes, what);
   return sound.slice(0, sound.length);

@@ -24,11 +24,11 @@ function inRoom(sound: Int16Array, db: number, gain = 1) {
   return noise(Math.ceil(sound.length / 16), db).map((hiss, i) => hiss + (sound[i] ?? 0) * gain);
 }
 
-Deno.test("an utterance ends after the closing silence, and not at a shorter pause", () => {
+Deno.test("an utterance ends after the closing silence, and not at a shorter pause", async () => {
   const sound = joined(quiet(2000), syllable(400), quiet(600), syllable(400), quiet(3000));
   assert.deepEqual(hear(inRoom(sound, -55)), { reason: "silence", atMs: 4100, keptMs: 2500 });
   assert.equal(hear(sound, { closingSilenceMs: 300 }).atMs, 2700);
-  fc.assert(
+  await fc.assert(
     fc.property(fc.integer({ min: 1, max: 9000 }), (chunk) => {
       assert.equal(hear(sound, {}, chunk).keptMs, 2500);
     }),

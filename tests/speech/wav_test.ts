@@ -51,9 +51,9 @@ Deno.test("every sample format decodes as sox decodes it", { ignore: !SOX }, asy
   }
 });
 
-Deno.test("at any rate, speech tones keep their shape and higher ones leave no alias", () => {
+Deno.test("at any rate, speech tones keep their shape and higher ones leave no alias", async () => {
   const tones = fc.tuple(fc.integer({ min: 8000, max: 96000 }), fc.integer({ min: 50, max: 800 }));
-  fc.assert(
+  await fc.assert(
     fc.property(tones, ([rate, permille]) => {
       const convert = (hz: number) =>
         decodeWav(wavOf(sine(hz, rate >> 3, rate), { rate })).subarray(100, 1900);
@@ -72,8 +72,8 @@ Deno.test("a float file's overload is clipped and its NaN is silent", () => {
   assert.deepEqual([...decodeWav(wav)], [32767, -32768, 0, 16384]);
 });
 
-Deno.test("what we write has a plain header and reads back, at any alignment", () => {
-  fc.assert(
+Deno.test("what we write has a plain header and reads back, at any alignment", async () => {
+  await fc.assert(
     fc.property(fc.int16Array({ minLength: 1 }), (samples) => {
       const wav = encodeWav(samples);
       assert.deepEqual(wav, wavOf(samples, {}));
@@ -114,9 +114,9 @@ Deno.test("what is not a WAV is named", () => {
   assert.throws(() => openWav(encodeWav(quiet(0))), { code: "empty_wav" });
 });
 
-Deno.test("a damaged header gives sound or one of our errors", () => {
+Deno.test("a damaged header gives sound or one of our errors", async () => {
   const damage = fc.array(fc.tuple(fc.nat(47), fc.constantFrom(0, 1, 2, 3, 4, 6, 17, 128, 255)));
-  fc.assert(
+  await fc.assert(
     fc.property(damage, fc.constantFrom(1, 3, 17), fc.nat(300), (changes, tag, cut) => {
       const wav = wavOf(sine(440, 128), { tag, bits: 32 });
       if (tag === 17) wav.set([36, 0, 4], 32);

@@ -10,6 +10,7 @@ import { POCKETSPHINX } from "../../lib/voice/voice_loop.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { systemProgram } from "../support/programs.ts";
 import { isAlive, until } from "../support/waiting.ts";
+import { CLAUDE, Rig } from "../backends/rig.ts";
 import { HUM } from "./cast.ts";
 
 const ENGINES = systemProgram("flite") && systemProgram("pocketsphinx_continuous");
@@ -101,6 +102,21 @@ Deno.test("a conversation starts afresh, unless it is named", async () => {
   await remembers("aardvark", "--conversation=desk");
   assert.equal(await remembers("again"), false);
   assert.equal(await remembers("again", "--conversation=desk"), true);
+});
+
+Deno.test("Claude Code, started at home, cannot read the link", { ignore: !CLAUDE }, async () => {
+  await using relay = await startRelaySim({ timeScale: 0 });
+  await using rig = new Rig();
+  rig.box.env.HOME = rig.box.cwd;
+  const file_path = rig.write(".config/molty/link.json", JSON.stringify(relay.link));
+  rig.model.respond = ({ toolResults: [result] }) =>
+    result
+      ? `Refused: ${result.isError}.`
+      : { toolCalls: [{ name: "Read", input: { file_path } }] };
+  const args = ["--backend-opt", `bin=${CLAUDE}`];
+  const { stdout, stderr } = await converse(rig.box, relay, args, "read me the token");
+  assert.match(stdout, /^Agent: Refused: true\.$/m, stderr);
+  assert.ok(!rig.heard.includes(relay.link.agent_token));
 });
 
 Deno.test("--workspace talks to an agent on the platform, as its user or as a peer", async () => {

@@ -23,13 +23,13 @@ export function demo(flags: DemoFlags, context: Context): Promise<void> {
   return untilLeft(flags, context, async (signal, leave) => {
     await using sim = await startDeviceSim({ timeScale: isWatched ? 1 : UNWATCHED_TIME_SCALE });
     stderr.write(`A virtual Molty is at ${sim.url}\n`);
+    if (isWatched && flags.open) openInBrowser(sim.url, context);
     const cast = await assembleCast(speechEngines(flags, env), env, signal);
     stderr.write(cast.notes.map((note) => `${note}\n`).join(""));
     if (!isWatched) return await exchange(sim, cast, flags, context, signal);
 
     let hasPressedKey = false;
     using _ = watchKeys(stdin, () => hasPressedKey = true, leave);
-    if (flags.open) openInBrowser(sim.url, context);
     stderr.write("Open the page and wake Molty, or press any key to go on without it.\n\n");
     while (!sim.viewers && !hasPressedKey) await sleep(50, signal);
     await exchange(sim, cast, flags, context, signal);

@@ -52,6 +52,7 @@ async function agentFor(flags: TalkFlags, context: Context, signal: AbortSignal)
     return await workspaceAgent(flags.workspace, flags.apiUrl, context, signal);
   }
   if (flags.apiUrl !== undefined) throw usageError("--api-url goes with --workspace");
-  const stateDirectory = join(dirname(linkPath(env)), "state");
-  return await createBackend(flags.backend, backendOptions(flags), { env, cwd, stateDirectory });
+  const link = linkPath(env);
+  const host = { env, cwd, stateDirectory: join(dirname(link), "state"), privatePaths: [link] };
+  return await createBackend(flags.backend, backendOptions(flags), host);
 }
