@@ -87,7 +87,7 @@ export function networkError(url: string, cause: unknown, signal?: AbortSignal):
   // Deno nests the reasons, with the telling one last.
   const chain = messageOf(cause instanceof Error && cause.cause ? cause.cause : cause);
   const reason = chain.split(": ").at(-1)!.replace(/ \(os error \d+\)/, "");
-  if (!chain.includes("(Connect)")) {
+  if (!/\(Connect\)|port \d+ are blocked/.test(chain)) {
     return new MolkitError(
       "connection_lost",
       `Lost the connection to ${originOf(url)}: ${reason}`,

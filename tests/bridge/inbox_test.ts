@@ -105,10 +105,10 @@ Deno.test("after a 410 it pages back to where it was, and repeats nothing", asyn
   for (const text of numbered(1100)) team.say(text);
   team.platform.pruneRows(team.me.id, 1100);
   const second = await team.connect({ timing, sinceSecs: 0 });
-  await until(() => team.told().length === 1101);
+  await until(() => team.told().length === 1100);
   team.platform.inject({ match: /since_id/, status: 410, times: 1 });
   team.say("after");
-  await until(() => team.told().length === 1102);
+  await until(() => team.told().length === 1101);
   assert.deepEqual(second.texts(), [...numbered(1100), "after"]);
   assert.equal(second.seen("cursor_lost").length, 2);
 });

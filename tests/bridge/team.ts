@@ -101,7 +101,7 @@ export class Team {
   }
 
   savedCursor() {
-    return JSON.parse(Deno.readTextFileSync(this.statePath)).last_since_id;
+    return JSON.parse(Deno.readTextFileSync(this.statePath).trim()).last_since_id;
   }
 
   /** Runs the real command line against this platform. */
