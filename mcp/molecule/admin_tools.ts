@@ -10,7 +10,7 @@ import { defineTool, type Tool } from "../../lib/system/tool.ts";
 export interface AdminAccess {
   client(): PlatformClient;
   /** Creates a workspace and saves any token that comes with it. The result holds none. */
-  create(fields: NewWorkspace, signal: AbortSignal): Promise<object>;
+  create(fields: NewWorkspace): Promise<object>;
   /** Deletes a workspace and forgets the tokens that went with it. */
   delete(workspace: string, options: DeleteOptions): Promise<object>;
 }
@@ -41,7 +41,7 @@ export function adminTools(access: AdminAccess): Tool[] {
         "and is not shown.",
       effect: "write",
       input: schemas.createWorkspaceArgs,
-      call: (fields, { signal }) => access.create(fields, signal),
+      call: (fields) => access.create(fields),
     }),
     defineTool({
       name: "delete_workspace",

@@ -47,6 +47,12 @@ for (const { name, option, prefix, ignore } of AGENTS) {
       if (!peers) return `The peer says ${result}`;
       return call("delegate_task", { workspace_id: peers[0].id, task: "good morning" });
     };
+    // The agent may be able to write these, so they must not steer the server that has its token.
+    rig.write(
+      "deno.json",
+      JSON.stringify({ imports: { zod: "./missing.js", "node:path": "./missing.js" } }),
+    );
+    rig.write("package.json", "{");
     const team = bridged(rig, "--backend", name, "--backend-opt", option);
     assert.equal(await team.answerTo("Ask the shouter"), "The peer says GOOD MORNING");
 

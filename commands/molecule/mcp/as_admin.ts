@@ -21,7 +21,7 @@ export function adminToolset(session: Session): Toolset {
   }
   const tools = adminTools({
     client,
-    create: (fields, signal) => createHidingToken(session, fields, signal),
+    create: (fields) => createHidingToken(session, fields),
     delete: (workspace, options) => deleteAndForget(session, workspace, options),
   });
   const explained = (tool: Tool): Tool => ({
@@ -34,12 +34,12 @@ export function adminToolset(session: Session): Toolset {
   return { name: "molecule", instructions: INSTRUCTIONS, tools: tools.map(explained) };
 }
 
+/** It cannot be cancelled, since the token is handed out once. */
 async function createHidingToken(
   session: Session,
   fields: NewWorkspace,
-  signal: AbortSignal,
 ): Promise<object> {
-  const { workspace, tokenFile, saveError, connect } = await createAndSave(session, fields, signal);
+  const { workspace, tokenFile, saveError, connect } = await createAndSave(session, fields);
   if (!saveError) return { ...workspace, token_file: tokenFile, connect };
   // The command prints the token instead, but a result ends up in a transcript.
   throw new MolkitError(
