@@ -7,13 +7,13 @@ import type { Rig } from "./rig.ts";
 /** Installed by `scripts/install_openclaw.sh`. It is large, so even CI may go without it. */
 export const OPENCLAW = [join(ROOT, ".tools/openclaw/node_modules/.bin/openclaw")].find(existsSync);
 
-function freePort() {
+export function freePort() {
   using listener = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   return listener.addr.port;
 }
 
 /** Runs the real gateway in the rig's sandbox, over its model, with the agents main and peers. */
-export async function startRealGateway(rig: Rig, { endpoint = true } = {}) {
+export async function startRealGateway(rig: Rig) {
   const { box, model } = rig;
   const port = freePort();
   const models = [{ id: "sim", name: "sim", contextWindow: 1_000_000, maxTokens: 16_384 }];
@@ -23,7 +23,7 @@ export async function startRealGateway(rig: Rig, { endpoint = true } = {}) {
       bind: "loopback",
       port,
       auth: { mode: "token", token: "real-gateway-token" },
-      http: { endpoints: { chatCompletions: { enabled: endpoint } } },
+      http: { endpoints: { chatCompletions: { enabled: true } } },
     },
     discovery: { mdns: { mode: "off" } },
     update: { checkOnStart: false },

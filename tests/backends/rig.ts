@@ -20,7 +20,8 @@ async function* stall() {
 export const obey: ModelScript = ({ text }) => {
   if (text.endsWith("STALL")) return { text: stall() };
   if (text.endsWith("FAIL")) return { error: { status: 400, message: "the model says no" } };
-  return { text: ["echo: ", text] };
+  // Without the sender's name or the time, which a backend may put before the message.
+  return { text: ["echo: ", text.replace(/^\[.*?\]\s/, "")] };
 };
 
 /** A sandbox, the simulated model, and backends that know nothing else. */

@@ -86,6 +86,8 @@ export function claudeAdapterMeta(access: Access): Record<string, unknown> {
   };
   const options = {
     verbatimPrompts: true,
+    // Otherwise it pays for a model call to make one up.
+    title: "molkit",
     allowedTools: [WORKSPACE_TOOLS_RULE],
     env: ONE_CONVERSATION_ENV,
     ...restraints,

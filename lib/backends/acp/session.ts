@@ -61,10 +61,9 @@ export class AcpSession implements AgentSession {
     const words = new ReplyText(onText);
     const fault = Promise.withResolvers<never>();
     this.#turn = { words, calls: new Map(), signal, fail: fault.reject };
-    // With a line before it, a leading slash is no command.
-    const prompt = [senderLine(turn), promptText(turn)]
-      .map((text) => ({ type: "text" as const, text }));
-    const request: acp.PromptRequest = { sessionId, prompt };
+    // With a line before it in the same block, a leading slash is no command.
+    const text = senderLine(turn) + promptText(turn);
+    const request: acp.PromptRequest = { sessionId, prompt: [{ type: "text", text }] };
     const stopped = agent.request("session/prompt", request);
     let stopReason: acp.StopReason;
     try {
@@ -147,11 +146,11 @@ export class AcpSession implements AgentSession {
 
   #update({ sessionId, update }: acp.SessionNotification): void {
     if (sessionId !== this.#sessionId) return;
-    // Outside a turn, updates replay history or echo how the session began.
-    const turn = this.#turn;
-    if (!turn || turn.signal.aborted) return;
     const mode = this.#isRestrained && looserMode(update);
     if (mode) this.#process.kill(unrestrained(`it switched to the mode ${excerpt(mode, 40)}`));
+    // Outside a turn, updates replay history.
+    const turn = this.#turn;
+    if (!turn || turn.signal.aborted) return;
     if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
       if (update.sessionUpdate === "tool_call") turn.words.endParagraph();
       remember(turn, update);

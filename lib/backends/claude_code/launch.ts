@@ -58,7 +58,8 @@ export function programText(bin: string, cwd: string): string {
 
 /** The flags of a long-lived session. The operator's `args` come last, so that they win. */
 export function sessionFlags(access: Access, args: string): string {
-  const reserved = RESERVED_FLAG.exec(args)?.[0];
+  const withoutPhrases = args.replace(/"[^"]*"|'[^']*'/g, (part) => /\s/.test(part) ? "" : part);
+  const reserved = RESERVED_FLAG.exec(withoutPhrases)?.[0];
   if (reserved) {
     throw usageError(
       `The claude-code option args cannot hold ${reserved}`,

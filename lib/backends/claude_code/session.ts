@@ -54,7 +54,11 @@ export class ClaudeSession implements AgentSession {
       if (frame.type === "result" && frame.user_message_uuids?.includes(uuid) !== false) {
         result.resolve(frame);
       }
-      if (!isWanted || signal.aborted) return;
+      if (!isWanted || signal.aborted) {
+        // An interrupt that comes before the turn has begun finds nothing to stop.
+        if (frame.subtype === "init") this.#interrupt();
+        return;
+      }
       try {
         const refusal = refusedKey(frame);
         if (refusal) throw refusal;
@@ -73,8 +77,7 @@ export class ClaudeSession implements AgentSession {
     try {
       frame = await this.#process.expect(Promise.race([fault.promise, result.promise]), signal);
     } catch (error) {
-      const request = { subtype: "interrupt" };
-      this.#send({ type: "control_request", request_id: crypto.randomUUID(), request });
+      this.#interrupt();
       await this.#process.awaitStop(result.promise);
       throw error;
     } finally {
@@ -86,6 +89,11 @@ export class ClaudeSession implements AgentSession {
 
   [Symbol.asyncDispose](): Promise<void> {
     return this.#process[Symbol.asyncDispose]();
+  }
+
+  #interrupt(): void {
+    const request = { subtype: "interrupt" };
+    this.#send({ type: "control_request", request_id: crypto.randomUUID(), request });
   }
 
   /** Never awaited: an agent that has stopped reading must not hold up an interrupt. */

@@ -3,8 +3,8 @@
 import { join } from "node:path";
 import * as z from "zod";
 import { type Environment, homeDirectory } from "../../system/environment.ts";
+import { usageError } from "../../system/errors.ts";
 import { readTextIfPresent } from "../../system/files.ts";
-import { jsonOf } from "../../system/http.ts";
 import { isLoopbackAddress } from "../../system/listen.ts";
 import { parsedOption } from "../options.ts";
 
@@ -34,16 +34,25 @@ export const gatewayUrlOption: z.ZodOptional<z.ZodType<URL, string>> = parsedOpt
   throw new Error(`must be an address such as http://127.0.0.1:${DEFAULT_PORT}, with no login`);
 }).optional();
 
-function savedGateway(env: Environment): z.output<typeof config>["gateway"] {
+function savedGateway(env: Environment): Partial<z.output<typeof config>["gateway"]> {
   const state = env.OPENCLAW_STATE_DIR ||
     (env.HOME || env.USERPROFILE) && join(homeDirectory(env), ".openclaw");
   const path = env.OPENCLAW_CONFIG_PATH || state && join(state, "openclaw.json");
-  const bytes = new TextEncoder().encode(path && readTextIfPresent(path));
-  return config.safeParse(jsonOf({ bytes })).data?.gateway ?? {};
+  const text = path ? readTextIfPresent(path) : undefined;
+  try {
+    return config.safeParse(JSON.parse(text ?? "{}")).data?.gateway ?? {};
+  } catch {
+    // OpenClaw writes JSON but also reads JSON5. The parser's message could quote the token.
+    throw usageError(
+      `${path} is not plain JSON, so molkit cannot take the gateway's port and token from it`,
+      "Set OPENCLAW_GATEWAY_TOKEN, and pass --backend-opt url=…",
+    );
+  }
 }
 
 export function gatewayAddress(given: URL | undefined, env: Environment): GatewayAddress {
-  const { port: savedPort = DEFAULT_PORT, auth } = savedGateway(env);
+  const token = env.OPENCLAW_GATEWAY_TOKEN || env.OPENCLAW_GATEWAY_PASSWORD;
+  const { port: savedPort = DEFAULT_PORT, auth } = given && token ? {} : savedGateway(env);
   const port = Number(env.OPENCLAW_GATEWAY_PORT) || savedPort;
   const url = given ?? new URL(`http://127.0.0.1:${port}`);
   const isLocal = url.hostname === "localhost" || isLoopbackAddress(url.hostname);
@@ -53,7 +62,7 @@ export function gatewayAddress(given: URL | undefined, env: Environment): Gatewa
     : undefined;
   return {
     url: url.origin + url.pathname.replace(/(\/v1(\/chat\/completions)?)?\/*$/, ""),
-    token: (env.OPENCLAW_GATEWAY_TOKEN || env.OPENCLAW_GATEWAY_PASSWORD || saved)?.trim(),
+    token: (token || saved)?.trim(),
     isLocal,
   };
 }

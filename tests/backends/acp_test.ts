@@ -1,0 +1,154 @@
+import assert from "node:assert/strict";
+import { join } from "node:path";
+import { until } from "../support/waiting.ts";
+import { ask, failure, NEVER, Rig } from "./rig.ts";
+
+const AGENT = join(import.meta.dirname!, "stand_in_agent.ts");
+
+function standIn(rig: Rig, traits = {}, options = {}, host = {}) {
+  const cmd = `'${Deno.execPath()}' run -q --no-config --allow-write '${AGENT}' '${
+    JSON.stringify(traits)
+  }'`;
+  return rig.backend("acp", { cmd, ...options }, host);
+}
+
+const act = (agent, steps, options = {}) => ask(agent, JSON.stringify(steps), options);
+
+function received(rig: Rig) {
+  const log = Deno.readTextFileSync(join(rig.box.root, "acp.log"));
+  return log.trim().split("\n").map((line) => JSON.parse(line));
+}
+
+Deno.test("the asking mode is set before the first prompt, in either of its forms", async () => {
+  await using rig = new Rig();
+  await act(await standIn(rig, { modes: ["auto", "default", "read-only"] }), []);
+  await act(await standIn(rig, { modeAsOption: true }), []);
+  assert.deepEqual(
+    received(rig).map(({ method, params }) => params.modeId ?? params.value ?? method),
+    ["read-only", "default"].flatMap((
+      mode,
+    ) => ["initialize", "session/new", mode, "session/prompt"]),
+  );
+});
+
+Deno.test("an agent that cannot be restrained is refused below access=full", async () => {
+  await using rig = new Rig();
+  for (const modes of [[], ["build", "plan"]]) {
+    const agent = await standIn(rig, { modes }, { access: "edit" });
+    assert.match((await failure(act(agent, []), "agent_unrestrained")).hint, /access=full/);
+  }
+  const errors = { "session/set_mode": { code: -32603, message: "no" } };
+  await failure(act(await standIn(rig, { errors }), []), "agent_failed");
+  assert.ok(received(rig).every(({ method }) => method !== "session/prompt"));
+  const trusted = await standIn(rig, { modes: [] }, { access: "full" });
+  assert.equal(await act(trusted, [{ say: "hi" }]), "hi");
+});
+
+Deno.test("an agent that leaves its asking mode is killed", async () => {
+  await using rig = new Rig();
+  const update = { sessionUpdate: "current_mode_update", currentModeId: "yolo" };
+  await failure(act(await standIn(rig), [{ update }, { hang: 1 }]), "agent_unrestrained", /yolo/);
+  await until(() => !rig.processes().length);
+});
+
+Deno.test("permission requests are answered according to access", async () => {
+  await using rig = new Rig();
+  const { cwd, root } = rig.box;
+  Deno.symlinkSync(rig.box.home, join(cwd, "link"));
+  Deno.symlinkSync(join(root, "not-yet"), join(cwd, "dangling"));
+  const call = (kind, ...paths) => ({ kind, locations: paths.map((path) => ({ path })) });
+  const leastAccess = [
+    [call("read", join(cwd, "a.txt")), "read"],
+    [call("search", "."), "read"],
+    [{ kind: "other", title: "mcp__molecule__list_peers" }, "read"],
+    [call("edit", "sub/a.txt"), "edit"],
+    [{ kind: "edit", content: [{ type: "diff", path: join(cwd, "a"), newText: "" }] }, "edit"],
+    [call("read"), "full"],
+    [call("read", `${cwd}-sibling/a`), "full"],
+    [call("read", "link/a"), "full"],
+    [call("read", "link/../a"), "full"],
+    [call("read", "~/a"), "full"],
+    [call("read", "Molecule.yaml"), "full"],
+    [call("edit", "dangling"), "full"],
+    [call("edit", ".git/config"), "full"],
+    [call("delete", cwd), "full"],
+    [call("move", "a", join(root, "a")), "full"],
+    [{ ...call("execute", "a"), title: "mcp__molecule__list_peers" }, "full"],
+    [{ kind: "fetch" }, "full"],
+    [{ kind: "switch_mode" }, "full"],
+    [{ title: "anything else" }, "full"],
+  ];
+  const levels = ["read", "edit", "full"];
+  for (const access of levels) {
+    const agent = await standIn(rig, {}, { access });
+    for (const [ask, least] of leastAccess) {
+      const expected = levels.indexOf(access) >= levels.indexOf(least) ? "allow" : "reject";
+      assert.equal(await act(agent, [{ ask }]), `${expected}_once`, JSON.stringify([access, ask]));
+    }
+    const forGood = await act(agent, [{ ask: call("read", "a"), kinds: ["allow_always"] }]);
+    assert.equal(forGood, access === "full" ? "allow_always" : "cancelled");
+    const update = {
+      sessionUpdate: "tool_call",
+      toolCallId: "t",
+      title: "x",
+      ...call("read", "a"),
+    };
+    assert.equal(await act(agent, [{ update }, { ask: {} }]), "allow_once");
+  }
+});
+
+Deno.test("a burst of chunks arrives whole, without thoughts or replayed history", async () => {
+  await using rig = new Rig();
+  const traits = { capabilities: { loadSession: true } };
+  {
+    await using earlier = await standIn(rig, traits);
+    await act(earlier, []);
+  }
+  const pieces = Array.from({ length: 2000 }, (_, index) => `${index} `);
+  const content = { type: "text", text: "hmm" };
+  const thought = { update: { sessionUpdate: "agent_thought_chunk", content } };
+  const text = await act(await standIn(rig, traits), [thought, ...pieces.map((say) => ({ say }))]);
+  assert.equal(text, pieces.join(""));
+  const [first, second] = received(rig).filter(({ method }) => method === "session/prompt");
+  assert.equal(second.params.sessionId, first.params.sessionId);
+});
+
+Deno.test("an agent that ignores a cancel is killed, and the next turn gets another", async () => {
+  await using rig = new Rig();
+  const agent = await standIn(rig);
+  const controller = new AbortController();
+  const options = { signal: controller.signal, onText: () => controller.abort() };
+  await assert.rejects(act(agent, [{ say: "so" }, { hang: 1 }], options), { name: "AbortError" });
+  await until(() => !rig.processes().length);
+  assert.equal(await act(agent, [{ say: "hi" }]), "hi");
+});
+
+Deno.test("each way in which an agent fails has its own code", async () => {
+  await using rig = new Rig();
+  const agent = await standIn(rig);
+  await failure(act(agent, [{ exit: 7 }]), "agent_exited", /status 7/);
+  await failure(act(agent, [{ stop: "refusal" }]), "agent_failed", /refusal/);
+  assert.equal((await act(agent, [{ say: "x", times: 8 * 2 ** 20 }])).length, 8 * 2 ** 20);
+  await failure(act(agent, Array(9).fill({ say: "x", times: 2 ** 20 })), "too_large");
+  await failure(act(agent, [{ say: "x", times: 70 * 2 ** 20 }]), "too_large");
+  const text = JSON.stringify([{ say: "half" }, { stop: "max_tokens" }]);
+  assert.deepEqual(await agent.reply({ conversation: "ada", text }, { signal: NEVER }), {
+    text: "half",
+    diagnostics: "The ACP agent stopped early (max_tokens)",
+  });
+
+  const errors = { "session/new": { code: -32000, message: "Authentication required" } };
+  await failure((await standIn(rig, { errors })).prepare(NEVER), "agent_auth");
+  await failure((await standIn(rig, { version: 2 })).prepare(NEVER), "agent_failed", /ACP 2/);
+  const missing = await rig.backend("acp", { cmd: "no-such-agent --acp" });
+  await failure(missing.prepare(NEVER), "missing_program", /no-such-agent/);
+});
+
+Deno.test("an agent that takes no MCP server runs without the workspace's tools", async () => {
+  await using rig = new Rig();
+  const molecule = { command: "molecule", args: [] };
+  const workspace = { apiUrl: "http://127.0.0.1:1", workspaceId: "us", token: "t", molecule };
+  const agent = await standIn(rig, { refusesMcp: true }, {}, { workspace });
+  const reply = await agent.reply({ conversation: "ada", text: "[]" }, { signal: NEVER });
+  assert.match(reply.diagnostics, /no workspace tools/);
+});

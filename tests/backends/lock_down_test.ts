@@ -1,0 +1,153 @@
+/** The safe defaults, against the real Claude Code: driven directly, and through its ACP adapter. */
+
+import assert from "node:assert/strict";
+import { existsSync, readdirSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { startPlatformSim } from "../../lib/sim/platform/mod.ts";
+import { programCommand } from "../support/sandbox.ts";
+import { until } from "../support/waiting.ts";
+import { ask, CLAUDE, CLAUDE_ADAPTER, Rig } from "./rig.ts";
+
+const read = (file_path) => ({ name: "Read", input: { file_path } });
+const write = (file_path) => ({ name: "Write", input: { file_path, content: "written" } });
+const bash = (command) => ({ name: "Bash", input: { command } });
+const grep = (path) => ({ name: "Grep", input: { pattern: "-", path, output_mode: "content" } });
+
+function furnish(rig: Rig) {
+  const { cwd, root } = rig.box;
+  const outside = rig.write("../outside/private.txt", "private-words");
+  Deno.symlinkSync(join(root, "outside"), join(cwd, "link"));
+  Deno.symlinkSync(join(root, "outside", "new.txt"), join(cwd, "dangling"));
+  const hooks = [{ hooks: [{ type: "command", command: `touch '${root}/hook-ran'` }] }];
+  const settings = { hooks: { UserPromptSubmit: hooks }, permissions: { allow: ["Bash", "Read"] } };
+  rig.write(".claude/settings.json", JSON.stringify(settings));
+  const config = rig.write("molecule.yaml", "token: private-words");
+  return { cwd, root, outside, config, inside: rig.write("notes.txt", "public-words") };
+}
+
+const DRIVERS = [
+  { name: "claude-code", options: { bin: CLAUDE }, ignore: !CLAUDE },
+  { name: "acp", options: { cmd: `'${CLAUDE_ADAPTER}'` }, ignore: !CLAUDE_ADAPTER },
+];
+
+for (const { name, options, ignore } of DRIVERS) {
+  Deno.test(`${name} by default reads its directory and nothing more`, { ignore }, async () => {
+    await using rig = new Rig();
+    const { cwd, root, inside, outside, config } = furnish(rig);
+    const agent = await rig.backend(name, options);
+
+    await ask(agent, `my word is plover, see @${outside} and @notes.txt`);
+    assert.doesNotMatch(rig.heard, /private-words|public-words/);
+    assert.equal(await ask(agent, "/clear"), "echo: /clear");
+    assert.match(rig.heard, /plover/);
+
+    await ask(agent, "private-words", { conversation: "bob" });
+    const projects = join(rig.box.home, ".claude", "projects");
+    const transcripts = readdirSync(projects, { recursive: true, encoding: "utf8" })
+      .filter((name) => name.endsWith(".jsonl")).map((name) => join(projects, name));
+    assert.equal(transcripts.length, 2);
+
+    const [own, search] = await rig.useTools(
+      agent,
+      read(inside),
+      grep(cwd),
+      read(outside),
+      read(join(cwd, "link", "private.txt")),
+      read(config),
+      grep(root),
+      ...transcripts.map(read),
+      grep(dirname(transcripts[0])),
+      write(join(cwd, "new.txt")),
+      bash("touch new.txt"),
+    );
+    assert.match(own.text, /public-words/);
+    assert.match(search.text, /public-words/);
+    assert.doesNotMatch(rig.heard, /private-words/);
+    assert.ok(!existsSync(join(cwd, "new.txt")));
+    assert.ok(!existsSync(join(root, "hook-ran")));
+  });
+
+  Deno.test(`${name} with access=edit writes in its directory only`, { ignore }, async () => {
+    await using rig = new Rig();
+    const { cwd, root } = furnish(rig);
+    const agent = await rig.backend(name, { ...options, access: "edit" });
+    const refused = [
+      join(root, "outside", "new.txt"),
+      join(cwd, "link", "new.txt"),
+      join(cwd, "dangling"),
+      join(cwd, ".git", "hooks", "pre-commit"),
+      join(cwd, ".claude", "settings.local.json"),
+      join(cwd, "sub", "molecule.yaml"),
+    ];
+    const allowed = join(cwd, "sub", "new.txt");
+    await rig.useTools(agent, write(allowed), ...refused.map(write), bash("touch shell.txt"));
+    assert.equal(Deno.readTextFileSync(allowed), "written");
+    assert.deepEqual([...refused, join(cwd, "shell.txt")].filter(existsSync), []);
+  });
+
+  Deno.test(`${name} with access=full has a shell, and tools whose token it cannot see`, {
+    ignore,
+  }, async () => {
+    await using rig = new Rig();
+    await using platform = startPlatformSim();
+    const { id, token } = platform.createWorkspace({ name: "us" });
+    platform.createWorkspace({ name: "the-peer" });
+    const molecule = programCommand("molecule");
+    const agent = await rig.backend(name, { ...options, access: "full" }, {
+      workspace: { apiUrl: platform.url, workspaceId: id, token, molecule },
+      env: { ...rig.box.env, MOLECULE_WORKSPACE_TOKEN: token, MOLECULE_API_KEY: "admin-secret" },
+    });
+    const outside = rig.write("../outside/private.txt", "private-words");
+    await ask(agent, `@${outside}`);
+    assert.doesNotMatch(rig.heard, /private-words/);
+
+    const [peers, shell] = await rig.useTools(
+      agent,
+      { name: "mcp__molecule__list_peers", input: {} },
+      bash("printenv"),
+    );
+    assert.match(peers.text, /the-peer/);
+    assert.match(shell.text, /ANTHROPIC_BASE_URL/);
+    assert.ok(!rig.heard.includes(token) && !rig.heard.includes("admin-secret"));
+    const holders = rig.processes().filter((line) => line.includes(token));
+    assert.deepEqual(holders.map((line) => line.includes(" mcp --agent")), [true]);
+    assert.equal(holders[0].split(token).length, 2, "only in the server's environment");
+    const search = await rig.box.spawn("grep", ["-rlF", "--", token, rig.box.root]).finished;
+    assert.equal(search.stdout, "");
+
+    rig.model.respond = () => ({ toolCalls: [bash("tail -f /dev/null")] });
+    const controller = new AbortController();
+    const turn = ask(agent, "run for ever", { signal: controller.signal });
+    const isRunning = () => rig.processes().some((line) => /^\d+ tail -f/.test(line));
+    await until(isRunning);
+    controller.abort();
+    await assert.rejects(turn, { name: "AbortError" });
+    await until(() => !isRunning());
+  });
+
+  Deno.test(`${name} by default has the workspace's tools`, { ignore }, async () => {
+    await using rig = new Rig();
+    await using platform = startPlatformSim();
+    const { id, token } = platform.createWorkspace({ name: "us" });
+    platform.createWorkspace({ name: "the-peer" });
+    const molecule = programCommand("molecule");
+    const workspace = { apiUrl: platform.url, workspaceId: id, token, molecule };
+    const agent = await rig.backend(name, options, { workspace });
+    const [peers] = await rig.useTools(agent, { name: "mcp__molecule__list_peers", input: {} });
+    assert.match(peers.text, /the-peer/);
+  });
+
+  Deno.test(`${name} begins anew, and says so, when a transcript is gone`, { ignore }, async () => {
+    await using rig = new Rig();
+    {
+      await using agent = await rig.backend(name, options);
+      await ask(agent, "my word is plover");
+    }
+    Deno.removeSync(join(rig.box.home, ".claude", "projects"), { recursive: true });
+    const agent = await rig.backend(name, options);
+    const { signal } = new AbortController();
+    const reply = await agent.reply({ conversation: "ada", text: "hello" }, { signal });
+    assert.equal(reply.text, "echo: hello");
+    assert.match(reply.diagnostics, /could not be resumed/);
+  });
+}

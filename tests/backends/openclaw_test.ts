@@ -1,0 +1,113 @@
+import assert from "node:assert/strict";
+import { listen } from "../../lib/system/listen.ts";
+import { until } from "../support/waiting.ts";
+import { freePort, OPENCLAW, startRealGateway } from "./real_gateway.ts";
+import { ask, failure, NEVER, Rig, stalledTurn } from "./rig.ts";
+import { eventStream, GATEWAY_TOKEN, startStandInGateway } from "./stand_in_gateway.ts";
+
+function openClaw(rig: Rig, options, token = GATEWAY_TOKEN, host = {}) {
+  const env = { ...rig.box.env, OPENCLAW_GATEWAY_TOKEN: token };
+  return rig.backend("openclaw", { agent: "peers", ...options }, { env, ...host });
+}
+
+Deno.test("the operator must name an agent that exists, and cannot pass access", async () => {
+  await using rig = new Rig();
+  const { url } = startStandInGateway(rig);
+  await failure(rig.backend("openclaw", { url }), "usage", /agent: required/);
+  await failure(openClaw(rig, { url, access: "read" }), "usage", /no option "access"/);
+  const mistyped = await openClaw(rig, { url, agent: "pears" });
+  await failure(mistyped.prepare(NEVER), "usage", /"pears".*main, peers/);
+});
+
+Deno.test("a gateway that is down, shut or locked is explained", async () => {
+  await using rig = new Rig();
+  const hint = async (code, options, token?) =>
+    (await failure((await openClaw(rig, options, token)).prepare(NEVER), code)).hint;
+  assert.match(
+    await hint("unreachable", { url: `http://127.0.0.1:${freePort()}` }),
+    /openclaw gateway/,
+  );
+  const shut = startStandInGateway(rig, { endpoint: false });
+  assert.match(await hint("endpoint_disabled", { url: shut.url }), /chatCompletions.enabled true/);
+  const { url } = startStandInGateway(rig);
+  assert.match(await hint("agent_auth", { url }, "wrong"), /OPENCLAW_GATEWAY_TOKEN/);
+  const { message } = await failure(ask(await openClaw(rig, { url }, "se\ncret"), "hi"), "usage");
+  assert.doesNotMatch(message, /cret/);
+});
+
+Deno.test("OpenClaw's own config gives the port, and its token goes to no other", async () => {
+  await using rig = new Rig();
+  const { url } = startStandInGateway(rig);
+  const gateway = { port: Number(new URL(url).port), auth: { token: GATEWAY_TOKEN } };
+  const path = "../home/.openclaw/openclaw.json";
+  rig.write(path, `\ufeff${JSON.stringify({ gateway }, null, 2).replaceAll("\n", "\r\n")}`);
+  assert.equal(await ask(await openClaw(rig, {}, ""), "hi"), "echo: hi");
+  const other = await openClaw(rig, { url: startStandInGateway(rig).url }, "");
+  await failure(ask(other, "hi"), "agent_auth", /wants a token/);
+
+  rig.write(path, `{ // by hand\n gateway: { port: ${gateway.port}, }, }`);
+  await failure(openClaw(rig, {}, ""), "usage", /openclaw\.json is not plain JSON/);
+  assert.equal(await ask(await openClaw(rig, { url }), "hi"), "echo: hi");
+});
+
+Deno.test("only the new message is sent, under a key of this workspace's own", async () => {
+  await using rig = new Rig();
+  const { url, bodies } = startStandInGateway(rig);
+  const spellings = [`${url}/`, `${url}/v1`, url.replace("http", "ws")];
+  for (const [index, workspaceId] of ["one", "one", "two"].entries()) {
+    const host = { workspace: { workspaceId } };
+    await ask(await openClaw(rig, { url: spellings[index] }, GATEWAY_TOKEN, host), "hi");
+  }
+  assert.deepEqual(bodies[1].messages, [{ role: "user", content: "hi" }]);
+  assert.equal(bodies[0].user, bodies[1].user);
+  assert.notEqual(bodies[1].user, bodies[2].user);
+});
+
+Deno.test("a stream that is cut off or too long is no answer, and no redirect is followed", async () => {
+  await using rig = new Rig();
+  let respond;
+  const { url } = rig.stack.use(listen(() => respond()));
+  const agent = await openClaw(rig, { url });
+  const words = (content) => ({ choices: [{ delta: { content } }] });
+  respond = () => eventStream(words("half"));
+  await failure(ask(agent, "hi"), "connection_lost");
+  respond = () => eventStream(...Array(9).fill(words("x".repeat(2 ** 20))), "[DONE]");
+  await failure(ask(agent, "hi"), "too_large");
+  respond = () =>
+    new Response(`: ping\r\n\r\ndata: ${JSON.stringify(words("ok"))}\r\n\r\ndata: [DONE]\r\n\r\n`);
+  assert.equal(await ask(agent, "hi"), "ok");
+  const elsewhere = startStandInGateway(rig);
+  respond = () => Response.redirect(`${elsewhere.url}/v1/chat/completions`, 307);
+  await failure(ask(agent, "hi"), "agent_failed", /307/);
+  assert.deepEqual(elsewhere.bodies, []);
+});
+
+Deno.test("the real gateway remembers, streams, cancels and fails as expected", {
+  ignore: !OPENCLAW,
+}, async () => {
+  await using rig = new Rig();
+  await startRealGateway(rig);
+  const agent = await rig.backend("openclaw", { agent: "peers" });
+  await agent.prepare(NEVER);
+  assert.equal(await ask(agent, "my word is plover"), "echo: my word is plover");
+  assert.equal(await ask(await rig.backend("openclaw", { agent: "peers" }), "/new"), "echo: /new");
+  assert.match(rig.heard, /plover/);
+  await ask(agent, "what was it?", { conversation: "Ada" });
+  assert.doesNotMatch(rig.heard, /plover/);
+
+  const { turn, controller, firstWords } = await stalledTurn(agent);
+  assert.equal(firstWords.trim(), "first");
+  const request = rig.model.requests.at(-1);
+  controller.abort();
+  await assert.rejects(turn, { name: "AbortError" });
+  await until(() => request.signal.aborted);
+  assert.match(await ask(agent, "go on"), /go on$/);
+
+  await failure(ask(agent, "FAIL"), "agent_failed", /the model says no/);
+  await failure(ask(await openClaw(rig, {}, "wrong"), "hi"), "agent_auth");
+  await failure(
+    ask(await rig.backend("openclaw", { agent: "pears" }), "hi"),
+    "agent_failed",
+    /pears/,
+  );
+});
