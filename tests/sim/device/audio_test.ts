@@ -30,8 +30,8 @@ Deno.test("the WAV parser is as naive as the firmware's", async () => {
   assert.equal(sim.bootCount, 2);
 });
 
-Deno.test("whatever follows a header is sound or a named error", () => {
-  fc.assert(
+Deno.test("whatever follows a header is sound or a named error", async () => {
+  await fc.assert(
     fc.property(fc.uint8Array({ minLength: 8 }), (tail) => {
       const result = parseFirmwareWav(riff(format(), tail));
       assert.ok(result === "no_data_chunk" || result.samples.length < tail.length);

@@ -115,7 +115,7 @@ Deno.test("cues are performed, unknown ones vanish, and speech ends in idle", as
   assert.deepEqual(sim.device.clips.map(({ mood }) => mood), ["speaking", "happy"]);
   assert.deepEqual([sim.spoken[0].cues, sim.device.screen.mood], [["happy"], "idle"]);
   assert.throws(() => parseScript(`a${"[x]".repeat(17)}`), /at most 16/);
-  fc.assert(
+  await fc.assert(
     fc.property(
       fc.string({ unit: fc.constantFrom("[", "]", "nod", "é"), minLength: 1 }),
       (text) => {
