@@ -6,6 +6,7 @@
 
 import type { Context, Interrupts } from "./commands/context.ts";
 import { outputTo } from "./commands/output_stream.ts";
+import { PERMISSION_FLAGS } from "./commands/permissions.ts";
 import type { Program } from "./lib/system/process.ts";
 
 const PROGRAMS = {
@@ -35,8 +36,9 @@ function selfProgram(name: string): Program {
   const command = Deno.execPath();
   // A binary has its permissions and its program's name built in.
   if (Deno.build.standalone) return { command, args: [] };
-  const permissions = ["read", "write", "net", "env", "run"].map((kind) => `--allow-${kind}`);
-  return { command, args: ["run", "-q", "--no-prompt", ...permissions, import.meta.url, name] };
+  // A clone finds its own deno.json. Nothing else may pick up one from an agent's directory.
+  const config = /^file:.*\.ts$/.test(import.meta.url) ? [] : ["--no-config"];
+  return { command, args: ["run", "-q", ...config, ...PERMISSION_FLAGS, import.meta.url, name] };
 }
 
 async function main([name = "", ...args]: string[]): Promise<number> {
@@ -60,4 +62,11 @@ async function main([name = "", ...args]: string[]): Promise<number> {
   return await run(args, context);
 }
 
-if (import.meta.main) Deno.exit(await main(Deno.args));
+/** A program reports its own errors. This is for a permission that it lacks before it can start. */
+function refuseToStart(error: unknown): number {
+  if (!(error instanceof Error && error.message.includes("--allow-"))) throw error;
+  outputTo(Deno.stderr).write(`${Deno.args[0]}: ${error.message.split("\n")[0]}\n`);
+  return 1;
+}
+
+if (import.meta.main) Deno.exit(await main(Deno.args).catch(refuseToStart));

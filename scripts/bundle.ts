@@ -1,17 +1,18 @@
 /** Bundles both programs into `dist/bundle/`, split so that a command loads only what it uses. */
 
 import { join } from "node:path";
-
-const ROOT = join(import.meta.dirname!, "..");
+import { deno, ROOT } from "./toolchain.ts";
 
 /** Builds the bundle and gives the path of its entry point. */
 export async function bundle(directory: string = join(ROOT, "dist", "bundle")): Promise<string> {
   await Deno.remove(directory, { recursive: true }).catch(() => {});
-  const { success } = await new Deno.Command(Deno.execPath(), {
-    args: ["bundle", "-q", "--minify", "--code-splitting", "--outdir", directory, "main.ts"],
-    cwd: ROOT,
-  }).spawn().status;
-  if (!success) throw new Error("deno bundle failed");
+  await deno(["bundle", "-q", "--minify", "--code-splitting", "--outdir", directory, "main.ts"]);
+  // Before it runs anything, Deno reads every file that an `import("literal")` can reach.
+  for (const { name } of Deno.readDirSync(directory)) {
+    const path = join(directory, name);
+    const code = Deno.readTextFileSync(path);
+    Deno.writeTextFileSync(path, code.replace(/\bimport\(("\.\/[^"]+")\)/g, "import(String($1))"));
+  }
   return join(directory, "main.js");
 }
 

@@ -1,9 +1,7 @@
 /** `deno task bench [suite…]` runs the named suites, or all, and prints a Markdown table for each. */
 
-import { outputTo } from "../../commands/output_stream.ts";
+import { print } from "../toolchain.ts";
 import type { Result, Suite } from "./measure.ts";
-
-const { write } = outputTo(Deno.stdout);
 
 function figure(value: number): string {
   return Number(value.toPrecision(3)).toLocaleString("en");
@@ -23,10 +21,10 @@ const available = [...Deno.readDirSync(import.meta.dirname!)]
 
 for (const name of Deno.args.length ? Deno.args : available) {
   if (!available.includes(name)) {
-    write(`No suite is named ${name}. The suites: ${available.join(", ")}\n`);
+    print(`No suite is named ${name}. The suites: ${available.join(", ")}\n`);
     Deno.exit(2);
   }
   const suite: Suite = (await import(`./${name}_suite.ts`)).default;
-  write(`\n### ${name}\n\n| Measure | molkit | Baseline | Gain | Goal |\n${"| --- ".repeat(5)}|\n`);
-  for await (const result of suite()) write(row(result));
+  print(`\n### ${name}\n\n| Measure | molkit | Baseline | Gain | Goal |\n${"| --- ".repeat(5)}|\n`);
+  for await (const result of suite()) print(row(result));
 }

@@ -1,7 +1,6 @@
 import { join } from "node:path";
+import { PERMISSION_FLAGS } from "../../commands/permissions.ts";
 import { ROOT, SYSTEM_PATH } from "./programs.ts";
-
-const PERMISSIONS = ["read", "write", "net", "env", "run"].map((kind) => `--allow-${kind}`);
 
 /** The module cache, which a child with another HOME would otherwise fill again. */
 const DENO_DIR = Deno.env.get("DENO_DIR") ?? JSON.parse(new TextDecoder().decode(
@@ -11,9 +10,10 @@ const DENO_DIR = Deno.env.get("DENO_DIR") ?? JSON.parse(new TextDecoder().decode
 /** The command line that starts a program. MOLKIT_ENTRY swaps in the bundle for the source. */
 export function programCommand(program: "molecule" | "molty") {
   const entry = Deno.env.get("MOLKIT_ENTRY") ?? join(ROOT, "main.ts");
+  const config = entry.endsWith(".ts") ? [] : ["--no-config"];
   return {
     command: Deno.execPath(),
-    args: ["run", "-q", "--no-prompt", ...PERMISSIONS, entry, program],
+    args: ["run", "-q", ...config, ...PERMISSION_FLAGS, entry, program],
   };
 }
 
