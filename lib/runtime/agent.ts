@@ -2,7 +2,7 @@ import type { LanguageModel } from "ai";
 import { type Access, agentDirectory } from "../backends/access.ts";
 import type { Backend, BackendHost, Reply, ReplyOptions, Turn } from "../backends/backend.ts";
 import { TurnScope } from "../backends/turn_scope.ts";
-import { turnText } from "../backends/turn_text.ts";
+import { promptText } from "../backends/turn_text.ts";
 import { messageOf, MolkitError, usageError } from "../system/errors.ts";
 import { deadline, formatDuration, MAX_TIMER_MS } from "../system/time.ts";
 import type { ConfigOverrides } from "./config.ts";
@@ -73,7 +73,7 @@ export class Agent implements Backend {
   }
 
   async reply(turn: Turn, options: ReplyOptions): Promise<Reply> {
-    const task = { text: turnText(turn), conversation: turn.conversation };
+    const task = { text: promptText(turn), conversation: turn.conversation };
     const { text, status, warnings } = await this.run(task, options);
     const ending = status === "truncated" ? CUT_OFF : "";
     if (ending) options.onText?.(ending);

@@ -54,6 +54,13 @@ function number(min: number, max: number, { whole = true } = {}): Kind<number> {
   };
 }
 
+const SECONDS = number(1, 86_400);
+const SECONDS_OR_NONE = number(0, 86_400);
+const OUTPUT_TOKENS = number(1, 1_000_000);
+const TEMPERATURE = number(0, 2, { whole: false });
+const STEPS = number(1, 1000);
+const CONTEXT_TOKENS = number(2048, 10_000_000);
+
 /** Reads `config.yaml` and the environment, which wins. A faulty setting takes its default. */
 export async function loadConfig(
   template: Template,
@@ -78,8 +85,8 @@ export async function loadConfig(
   const read = <T>(kind: Kind<T>, ...names: string[]) => find(kind, ...names)?.value;
 
   // The platform writes 0 where it means that it sets no timeout of its own.
-  const timeoutSec = read(number(1, 86_400), "OPENCLAW_TIMEOUT_SEC", "timeout_sec") ||
-    read(number(0, 86_400), "runtime_config.timeout") || 300;
+  const timeoutSec = read(SECONDS, "OPENCLAW_TIMEOUT_SEC", "timeout_sec") ||
+    read(SECONDS_OR_NONE, "runtime_config.timeout") || 300;
   const model = overrides.model
     ? { value: overrides.model, source: "The model option" }
     : find(TEXT, "OPENCLAW_MODEL", "MODEL_PROVIDER", "runtime_config.model", "model");
@@ -89,11 +96,11 @@ export async function loadConfig(
     description: read(TEXT, "description"),
     runtime: read(TEXT, "runtime") ?? "openclaw",
     model: model ?? { value: DEFAULT_MODEL, source: "The default model" },
-    maxTokens: read(number(1, 1_000_000), "OPENCLAW_MAX_TOKENS", "max_tokens") ?? 4096,
-    temperature: read(number(0, 2, { whole: false }), "OPENCLAW_TEMPERATURE", "temperature"),
+    maxTokens: read(OUTPUT_TOKENS, "OPENCLAW_MAX_TOKENS", "max_tokens") ?? 4096,
+    temperature: read(TEMPERATURE, "OPENCLAW_TEMPERATURE", "temperature"),
     timeoutMs: overrides.timeoutMs ?? timeoutSec * 1000,
-    maxSteps: read(number(1, 1000), "OPENCLAW_MAX_STEPS", "max_steps") ?? 50,
-    contextTokens: read(number(2048, 10_000_000), "OPENCLAW_CONTEXT_TOKENS", "context_tokens"),
+    maxSteps: read(STEPS, "OPENCLAW_MAX_STEPS", "max_steps") ?? 50,
+    contextTokens: read(CONTEXT_TOKENS, "OPENCLAW_CONTEXT_TOKENS", "context_tokens"),
     toolsEnabled: read(SWITCH, "OPENCLAW_TOOLS_ENABLED", "tools_enabled") ?? true,
     promptFiles: read(NAMES, "prompt_files") ?? [],
     skills: [...read(NAMES, "skills") ?? [], ...read(NAMES, "OPENCLAW_SKILL_LIST") ?? []],
@@ -115,13 +122,20 @@ async function readConfigFile(path: string): Promise<object | undefined> {
   return document;
 }
 
+/** Each task reads the template again, and nearly always finds the same few texts. */
+const parsedTexts = new Map<string, unknown>();
+const MAX_PARSED_TEXTS = 256;
+
 /** Every scalar comes back as text, as in the environment, and null as empty text. */
 export async function parseYaml(text: string): Promise<unknown> {
+  if (parsedTexts.has(text)) return parsedTexts.get(text);
   const { parse } = await import("yaml");
-  return parse(text, (_key, value) => typeof value === "object" ? value ?? "" : String(value), {
-    logLevel: "error",
-    merge: true,
-  });
+  const asText = (_key: unknown, value: unknown) =>
+    typeof value === "object" ? value ?? "" : String(value);
+  const document: unknown = parse(text, asText, { logLevel: "error", merge: true });
+  if (parsedTexts.size >= MAX_PARSED_TEXTS) parsedTexts.clear();
+  parsedTexts.set(text, document);
+  return document;
 }
 
 function isMapping(value: unknown): value is Record<string, unknown> {

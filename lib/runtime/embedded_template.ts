@@ -66,6 +66,8 @@ COPY --from=build /opt/molkit /opt/molkit
 COPY --chown=1000:1000 config.yaml *.md /configs/
 COPY --chown=1000:1000 skills /workspace/skills
 ENV HOME=/home/agent DENO_DIR=/tmp/deno DENO_NO_UPDATE_CHECK=1 WORKSPACE_CONFIG_PATH=/configs
+# Left to itself, V8 lets garbage take twice the memory that the agent needs.
+ENV DENO_V8_FLAGS=--max-semi-space-size=2,--heap-growing-percent=10
 USER 1000:1000
 WORKDIR /workspace
 ENTRYPOINT ["/tini", "--", "deno", "run", "-q", "--no-prompt", "--no-config", "--allow-read", "--allow-write", "--allow-net", "--allow-env", "--allow-run", "/opt/molkit/main.js", "molecule", "runtime"]

@@ -1,11 +1,23 @@
 import { APICallError, type LanguageModel, RetryError, StreamProviderError } from "ai";
-import { messageOf, MolkitError } from "../system/errors.ts";
-import { networkError } from "../system/http.ts";
+import { hasCode, messageOf, MolkitError } from "../system/errors.ts";
+import { type HttpRequest, networkError, openResponse } from "../system/http.ts";
 import { excerpt } from "../system/text.ts";
 import type { Endpoint } from "./providers.ts";
 
-/** A redirect is never followed, so a key reaches only the address that it was set for. */
-const direct: typeof fetch = (url, init) => fetch(url, { ...init, redirect: "manual" });
+/** `ai` waits 14 s in all unless told otherwise: too long to learn that a local server is off. */
+const RECONNECT = { "retry-after-ms": "500" };
+
+/** Follows no redirect, so a key reaches only the address that it was set for. */
+const direct: typeof fetch = async (input, init) => {
+  const url = String(input);
+  try {
+    return await openResponse(url, { ...init as HttpRequest, mayRepeat: true });
+  } catch (cause) {
+    if (!hasCode(cause, "unreachable", "connection_lost")) throw cause;
+    const retry = { isRetryable: true, responseHeaders: RECONNECT, requestBodyValues: undefined };
+    throw new APICallError({ message: cause.message, url, cause, ...retry });
+  }
+};
 
 /** OpenAI's reasoning models refuse `max_tokens`, which is all that many other servers know. */
 const WANTS_COMPLETION_TOKENS = /^(o\d|gpt-[5-9])/;
@@ -43,7 +55,7 @@ export function modelError(thrown: unknown, endpoint: Endpoint): unknown {
   const answered = APICallError.isInstance(error) || StreamProviderError.isInstance(error);
   const status = answered ? error.statusCode : undefined;
   if (APICallError.isInstance(error) && (status === undefined || status === 200)) {
-    return networkError(baseUrl, error);
+    return networkError(baseUrl, error.cause ?? error);
   }
   // Some providers quote a rejected key.
   const said = excerpt(key ? messageOf(error).replaceAll(key, "[hidden]") : messageOf(error), 300);

@@ -1,14 +1,14 @@
 /** What the agent's tools must keep from the model, and so from whoever sends it a message. */
 
+import { CREDENTIAL_FILES } from "../backends/access.ts";
 import { type Environment, withoutSecrets } from "../system/environment.ts";
 import { KEY_VARIABLES } from "./providers.ts";
 
 const SECRET_NAMES = new Set([
   // The platform's and ours.
-  ".auth_token",
+  ...CREDENTIAL_FILES,
   ".platform_inbound_secret",
   ".molkit",
-  "molecule.yaml",
   // Other programs' logins. A repository's config can hold one, and its hooks run.
   ".aws",
   ".claude",

@@ -248,3 +248,13 @@ Deno.test("a damaged or newer store is refused and left alone", async () => {
   database.close();
   await assert.rejects(say(rig.agent(), "hi"), { code: "history", hint: "Upgrade molkit" });
 });
+
+Deno.test("a server that is off, or that is no model server, is named", async () => {
+  await using page = listen(() => new Response("<html>Welcome</html>"));
+  await using rig = new Rig({ env: { ANTHROPIC_BASE_URL: "http://127.0.0.1:2" } });
+  await assert.rejects(say(rig.agent(), "hi"), { code: "unreachable", message: /127\.0\.0\.1:2/ });
+  rig.env.ANTHROPIC_BASE_URL = page.url;
+  await assert.rejects(say(rig.agent(), "hi"), { code: "model_error" });
+  rig.env.ANTHROPIC_BASE_URL = `${rig.model.url}/v1`;
+  await assert.rejects(say(rig.agent(), "hi"), { hint: /ANTHROPIC_BASE_URL, which has no \/v1/ });
+});

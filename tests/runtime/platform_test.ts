@@ -150,7 +150,7 @@ Deno.test("connect --backend builtin reads a file that the user attached", async
         { toolCalls: [{ name: "read_file", input: { path: /^- (\S+)/m.exec(text)[1] } }] },
   });
   const running = rig.sandbox.start("molecule", ["connect", me.id, "--backend", "builtin"]);
-  await until(() => running.stderr);
+  await until(() => running.stderr.includes("connected"));
   platform.storeMessage(me.id, "See", {
     files: [platform.storeUpload(me.id, "a.txt", "attached")],
   });
