@@ -3,6 +3,8 @@
  * half written, which a Markdown parser cannot read, so this works a line or a word at a time.
  */
 
+import { terminalSafe } from "../system/text.ts";
+
 /** How far ahead the end of a link, a code span or a word is waited for. */
 const LOOKAHEAD = 2000;
 const CODE_LINES_READ = 3;
@@ -46,7 +48,7 @@ export class MarkdownReader {
 
   /** The plain text that is now settled. The end of `text` may be held until more comes. */
   push(text: string): string {
-    const lines = text.split(/\r?\n|\r(?!$)/);
+    const lines = terminalSafe(text.replace(/\r(?=[^\n])|[\v\f]/g, "\n")).split("\n");
     lines[0] = this.#pending + lines[0];
     const partial = lines.pop()!;
     const whole = lines.map((line) => this.#readLine(line)).join("");

@@ -1,6 +1,5 @@
 /** From what a person or an agent wrote to what should be said. */
 
-import { terminalSafe } from "../system/text.ts";
 import { abortable } from "../system/time.ts";
 import { MarkdownReader } from "./markdown.ts";
 import { SentenceSplitter } from "./sentence_splitter.ts";
@@ -10,7 +9,7 @@ const STALLS = [{ ms: 200, ending: "likely" }, { ms: 800, ending: "possibly" }] 
 
 /** The text without Markdown marks, emoji and URLs. Empty if it has nothing to say. */
 export function speakableText(text: string): string {
-  const plain = new MarkdownReader().push(`${terminalSafe(text)}\n`)
+  const plain = new MarkdownReader().push(`${text}\n`)
     .replace(/[^\S\n]+/g, " ").replace(/ (?=[.,;:!?]+(\s|$))/g, "").replace(/ ?\n\s*/g, "\n");
   return /[\p{L}\p{N}]/u.test(plain) ? plain.trim() : "";
 }
@@ -25,7 +24,7 @@ export async function* sentencesOf(
 ): AsyncGenerator<string> {
   const markdown = new MarkdownReader();
   const splitter = new SentenceSplitter();
-  const add = (part: string) => splitter.push(markdown.push(terminalSafe(part)));
+  const add = (part: string) => splitter.push(markdown.push(part));
   if (typeof text === "string") add(text);
   else {
     const parts = text[Symbol.asyncIterator]();

@@ -36,7 +36,7 @@ const REMEMBERED_TURNS = 1000;
 const LASTING_FAULTS = ["usage", "unsupported", "permission", "closed", "internal"];
 
 /** Transcribers describe noise in brackets, as in `[BLANK_AUDIO]` or `(door slams)`. */
-function hasWords(transcript: string): boolean {
+export function hasWords(transcript: string): boolean {
   return /[\p{L}\p{N}]/u.test(transcript.replace(/\[[^[\]]*\]|\([^()]*\)|\*[^*]*\*/g, ""));
 }
 

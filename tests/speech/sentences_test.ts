@@ -132,5 +132,6 @@ Deno.test("a stall does not end a sentence at a title or in mid-air", async () =
 
 Deno.test("whole text keeps its lines, and is empty if there is nothing to say", () => {
   assert.equal(speakableText("# Hi 👋\n\nSee **this** [a] https://x.dev."), "Hi\nSee this [a].");
+  assert.equal(speakableText("one\rtwo\r\rthree"), "one two\nthree");
   assert.equal(speakableText("🎉 ..."), "");
 });

@@ -181,3 +181,9 @@ Deno.test("with no engine the demo still plays, and says what to install", async
   assert.match(stderr, /chirps.*Install espeak-ng.*\n.*from a script.*pocketsphinx/);
   assert.deepEqual(lines(stdout).map(({ ok, ms }) => ok && ms.speaking > 0), [true, true]);
 });
+
+Deno.test("the demo fails, and does not wait, if the transcriber hears nothing", async () => {
+  await using sandbox = new Sandbox();
+  const { code, stderr } = await sandbox.run("molty", ["demo", "--stt-cmd", "true"]);
+  assert.deepEqual([code, /molty: The STT command heard no words/.test(stderr)], [1, true]);
+});

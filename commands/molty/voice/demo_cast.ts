@@ -5,8 +5,9 @@ import { SAMPLE_RATE, SAMPLES_PER_MS } from "../../../lib/speech/audio.ts";
 import { commandStt, installedTts, type Stt, type Tts } from "../../../lib/speech/engines.ts";
 import { decodeWav, encodeWav } from "../../../lib/speech/wav.ts";
 import type { Environment } from "../../../lib/system/environment.ts";
-import { hasCode } from "../../../lib/system/errors.ts";
+import { hasCode, MolkitError } from "../../../lib/system/errors.ts";
 import { sleep } from "../../../lib/system/time.ts";
+import { hasWords } from "../../../lib/voice/utterances.ts";
 import { POCKETSPHINX } from "../../../lib/voice/voice_loop.ts";
 
 export const QUESTIONS = ["good morning how are you", "what time is it"];
@@ -92,5 +93,16 @@ export async function assembleCast(
     );
   }
   signal.throwIfAborted();
-  return { tts, stt, questions, notes };
+  return { tts, stt: insisting(stt), questions, notes };
+}
+
+/** The loop would take a wordless transcript for noise, and wait for a question that never comes. */
+function insisting(stt: Stt): Stt {
+  return {
+    async transcribe(wav, options) {
+      const text = await stt.transcribe(wav, options);
+      if (hasWords(text)) return text;
+      throw new MolkitError("not_understood", "The STT command heard no words in the question");
+    },
+  };
 }
