@@ -6,7 +6,8 @@
 
 import type { Context, Interrupts } from "./commands/context.ts";
 import { outputTo } from "./commands/output_stream.ts";
-import { PERMISSION_FLAGS } from "./commands/permissions.ts";
+import { DENO_FLAGS } from "./commands/deno_flags.ts";
+import type { Environment } from "./lib/system/environment.ts";
 import type { Program } from "./lib/system/process.ts";
 
 const PROGRAMS = {
@@ -38,7 +39,13 @@ function selfProgram(name: string): Program {
   if (Deno.build.standalone) return { command, args: [] };
   // A clone finds its own deno.json. Nothing else may pick up one from an agent's directory.
   const config = /^file:.*\.ts$/.test(import.meta.url) ? [] : ["--no-config"];
-  return { command, args: ["run", "-q", ...config, ...PERMISSION_FLAGS, import.meta.url, name] };
+  return { command, args: ["run", "-q", ...config, ...DENO_FLAGS, import.meta.url, name] };
+}
+
+/** Deno would send even loopback requests to a proxy, which could not deliver them. */
+function keepLoopbackDirect({ NO_PROXY, no_proxy }: Environment): void {
+  const exempt = NO_PROXY ?? no_proxy;
+  if (exempt !== "*") Deno.env.set("NO_PROXY", `${exempt ?? ""},localhost,127.0.0.0/8,::1`);
 }
 
 async function main([name = "", ...args]: string[]): Promise<number> {
@@ -58,6 +65,7 @@ async function main([name = "", ...args]: string[]): Promise<number> {
     interrupts: () => interrupts ??= trapSignals(),
     drop: (...permissions) => permissions.forEach((name) => Deno.permissions.revokeSync({ name })),
   };
+  keepLoopbackDirect(context.env);
   const { run } = await PROGRAMS[name]();
   return await run(args, context);
 }

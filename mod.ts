@@ -1,7 +1,71 @@
 /**
- * The public API of molkit.
+ * molkit puts a local AI agent on a Molecule AI team and on a Molty desk device. Importing this
+ * module does nothing and needs no permission. The simulators are in `@molkit/molkit/sim`.
+ *
+ * ```ts
+ * import assert from "node:assert/strict";
+ * import { createBackend, PlatformClient, runBridge } from "@molkit/molkit";
+ * import { startPlatformSim } from "@molkit/molkit/sim";
+ *
+ * await using platform = startPlatformSim();
+ * const apiUrl = platform.url;
+ * const { id: workspaceId, token } = platform.createWorkspace({ name: "echo" });
+ * const stateDirectory = await Deno.makeTempDir();
+ * await using backend = await createBackend("mock", {}, { env: {}, cwd: ".", stateDirectory });
+ *
+ * const stop = new AbortController();
+ * const { signal } = stop;
+ * const bridge = runBridge({ apiUrl, workspaceId, token, backend, stateDirectory, signal });
+ * const answer = await new PlatformClient({ apiUrl, token: platform.adminToken }).send("echo", "hi");
+ * assert.equal(answer.text, "echo: hi");
+ *
+ * stop.abort();
+ * await bridge;
+ * await Deno.remove(stateDirectory, { recursive: true });
+ * ```
  *
  * @module
  */
 
+// The platform
+export { PlatformClient } from "./lib/platform/platform_client.ts";
+export type { ConnectionOptions } from "./lib/platform/connection.ts";
+export type * from "./lib/platform/types.ts";
+
+// The bridge
+export { runBridge } from "./lib/bridge/bridge.ts";
+export type { AgentOptions, BridgeOptions, PushOptions, Timing } from "./lib/bridge/options.ts";
+export type { BridgeEvent, MessageRef, Trouble } from "./lib/bridge/events.ts";
+export type { MessageState } from "./lib/bridge/journal.ts";
+export { listInbox, retryInbox } from "./lib/bridge/review.ts";
+export type { InboxMessage, JournalLocation } from "./lib/bridge/review.ts";
+
+// Agents
+export { createBackend } from "./lib/backends/create.ts";
+export type * from "./lib/backends/backend.ts";
+
+// The device
+export { type DeviceOptions, openDevice } from "./lib/device/open.ts";
+export { pairDevice, type Paired, type PairOptions } from "./lib/device/pairing.ts";
+export { standardMoods } from "./lib/device/moods.ts";
+export type { Firmware, MoodMapper, MoodPlan } from "./lib/device/moods.ts";
+export type { DirectTarget, RelayTarget, Selection, Target } from "./lib/device/target.ts";
+export type { Mood } from "./lib/device/vocabulary.ts";
+export type * from "./lib/device/arguments.ts";
+export type * from "./lib/device/device.ts";
+export type * from "./lib/device/results.ts";
+
+// Speech and conversation
+export { commandStt, commandTts, installedTts } from "./lib/speech/engines.ts";
+export type { Stt, Tts, TtsProgram } from "./lib/speech/engines.ts";
+export { decodeWav, encodeWav } from "./lib/speech/wav.ts";
+export { VoiceLoop, type VoiceLoopOptions } from "./lib/voice/voice_loop.ts";
+export type * from "./lib/voice/events.ts";
+
+// Shared by all
 export { MolkitError, type MolkitErrorOptions } from "./lib/system/errors.ts";
+export type { Environment } from "./lib/system/environment.ts";
+export type { Fetch } from "./lib/system/http.ts";
+export type { ListenAddress } from "./lib/system/listen.ts";
+export type { Program } from "./lib/system/process.ts";
+export type { CallOptions } from "./lib/system/time.ts";

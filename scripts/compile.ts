@@ -3,7 +3,7 @@
 import { createHash } from "node:crypto";
 import { dirname, join, resolve } from "node:path";
 import { parseArgs } from "node:util";
-import { PERMISSION_FLAGS } from "../commands/permissions.ts";
+import { DENO_FLAGS } from "../commands/deno_flags.ts";
 import { VERSION } from "../lib/version.ts";
 import { bundle } from "./bundle.ts";
 import { deno, print, PROGRAMS, ROOT, step } from "./toolchain.ts";
@@ -29,7 +29,7 @@ async function compile(entry: string, target: string, out: string): Promise<stri
     files.push(file);
     // The bundle is embedded, not the source, so a binary holds just what the tests ran.
     await deno([
-      ...["compile", "-q", "--no-config", "--no-lock", "--no-check", ...PERMISSION_FLAGS],
+      ...["compile", "-q", "--no-config", "--no-lock", "--no-check", ...DENO_FLAGS],
       ...["--target", target, "--include", dirname(entry), "--output", join(directory, file)],
       ...[entry, program],
     ]);

@@ -2,7 +2,7 @@
 
 import { cpSync } from "node:fs";
 import { basename, delimiter, join, resolve } from "node:path";
-import { PERMISSION_FLAGS } from "../commands/permissions.ts";
+import { DENO_FLAGS } from "../commands/deno_flags.ts";
 import { homeDirectory } from "../lib/system/environment.ts";
 import { bundle } from "./bundle.ts";
 import { print, PROGRAMS } from "./toolchain.ts";
@@ -46,7 +46,7 @@ const start = [
   "run",
   "-q",
   "--no-config",
-  ...PERMISSION_FLAGS,
+  ...DENO_FLAGS,
   join(home, "main.js"),
 ];
 for (const program of PROGRAMS) await writeLauncher(program, [...start, program]);

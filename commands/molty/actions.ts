@@ -1,7 +1,7 @@
 /** What each verb does with its flags and operands. */
 
 import { resolve } from "node:path";
-import type { CallOptions, Device } from "../../lib/device/device.ts";
+import type { Device } from "../../lib/device/device.ts";
 import type { DeviceOptions } from "../../lib/device/open.ts";
 import type { DeviceEvent, LogPage } from "../../lib/device/results.ts";
 import { resolveTarget } from "../../lib/device/target.ts";
@@ -10,7 +10,7 @@ import { MAX_WAV_BYTES } from "../../lib/speech/wav.ts";
 import { messageOf, usageError } from "../../lib/system/errors.ts";
 import { readBounded } from "../../lib/system/streams.ts";
 import { terminalSafe } from "../../lib/system/text.ts";
-import { abortable } from "../../lib/system/time.ts";
+import { abortable, type CallOptions } from "../../lib/system/time.ts";
 import type { Context, Permission } from "../context.ts";
 import { runHook } from "./event_hook.ts";
 import { withHeadStart } from "./head_start.ts";

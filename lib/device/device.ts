@@ -1,4 +1,5 @@
 import type { MolkitError } from "../system/errors.ts";
+import type { CallOptions } from "../system/time.ts";
 import type {
   ActArguments,
   AskArguments,
@@ -26,12 +27,6 @@ import type {
   Spoken,
   Talked,
 } from "./results.ts";
-
-/** What every call takes. */
-export interface CallOptions {
-  /** Gives up. A clip or recording that the device has begun is finished first. */
-  signal?: AbortSignal;
-}
 
 /** Options of `say` and `listen`. */
 export interface JobOptions extends CallOptions {
@@ -66,7 +61,8 @@ export interface RecordingOptions extends JobOptions {
  * A Molty, reached directly or through its relay. Calls run one at a time in the order in which
  * they were made; only `wait` and the two streams stand outside that queue. A call checks its
  * arguments, and throws `unsupported` for what the transport or firmware cannot do. A failed call
- * has any partial result in its error's `details`.
+ * has any partial result in its error's `details`. An aborted one first finishes a clip or
+ * recording that the device has begun.
  */
 export interface Device extends AsyncDisposable {
   /** How it is reached. */

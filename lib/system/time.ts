@@ -3,6 +3,12 @@ import { usageError } from "./errors.ts";
 /** Timers overflow beyond this (almost 25 days) and fire at once. */
 export const MAX_TIMER_MS = 2 ** 31 - 1;
 
+/** What everything that waits takes. */
+export interface CallOptions {
+  /** Gives up: the call then rejects with the signal's reason. */
+  signal?: AbortSignal;
+}
+
 /** Waits for `ms`, or rejects with the signal's reason. */
 export function sleep(ms: number, signal?: AbortSignal): Promise<void> {
   return new Promise((resolve, reject) => {

@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { PERMISSION_FLAGS } from "../../commands/permissions.ts";
+import { DENO_FLAGS } from "../../commands/deno_flags.ts";
 import { ROOT, SYSTEM_PATH } from "./programs.ts";
 
 /** The module cache, which a child with another HOME would otherwise fill again. */
@@ -13,7 +13,7 @@ export function programCommand(program: "molecule" | "molty") {
   const config = entry.endsWith(".ts") ? [] : ["--no-config"];
   return {
     command: Deno.execPath(),
-    args: ["run", "-q", ...config, ...PERMISSION_FLAGS, entry, program],
+    args: ["run", "-q", ...config, ...DENO_FLAGS, entry, program],
   };
 }
 

@@ -1,7 +1,7 @@
 import { synthesize } from "../../speech/synthesis.ts";
 import { encodeWav } from "../../speech/wav.ts";
-import { abortable, deadline, MAX_TIMER_MS } from "../../system/time.ts";
-import type { Activity, CallOptions, Conversation, HearOptions, SpeakOptions } from "../device.ts";
+import { abortable, type CallOptions, deadline, MAX_TIMER_MS } from "../../system/time.ts";
+import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Heard, Spoken } from "../results.ts";
 import { Loan } from "./loan.ts";
 import { describe, type Recording } from "./microphone.ts";

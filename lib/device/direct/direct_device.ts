@@ -1,8 +1,8 @@
 import { MolkitError, usageError } from "../../system/errors.ts";
-import { sleep } from "../../system/time.ts";
+import { type CallOptions, sleep } from "../../system/time.ts";
 import { validate } from "../../system/validate.ts";
 import type * as Arguments from "../arguments.ts";
-import type { CallOptions, Conversation, Device, RecordingOptions, SayOptions } from "../device.ts";
+import type { Conversation, Device, RecordingOptions, SayOptions } from "../device.ts";
 import { relayOnly } from "../faults.ts";
 import { followLog } from "../follow_log.ts";
 import { Lifetime } from "../lifetime.ts";

@@ -1,5 +1,6 @@
 import { sentencesOf } from "../../speech/sentences.ts";
-import type { Activity, CallOptions, Conversation, HearOptions, SpeakOptions } from "../device.ts";
+import type { CallOptions } from "../../system/time.ts";
+import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Lifetime } from "../lifetime.ts";
 import { Mailbox } from "../mailbox.ts";
 import { ACTIVITIES, restingMood } from "../moods.ts";

@@ -1,8 +1,8 @@
 import { hasCode, MolkitError, usageError } from "../../system/errors.ts";
+import type { CallOptions } from "../../system/time.ts";
 import { validate } from "../../system/validate.ts";
 import type * as Arguments from "../arguments.ts";
 import type {
-  CallOptions,
   Conversation,
   Device,
   JobOptions,

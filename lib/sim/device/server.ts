@@ -6,7 +6,7 @@ import { isOwnRequest, type ListenAddress, listenError } from "../../system/list
 import { readBounded } from "../../system/streams.ts";
 import { sleep } from "../../system/time.ts";
 import { remember } from "./listeners.ts";
-import type { SimEndpoint, SimFault, SimRequest } from "./types.ts";
+import type { SimDeviceFault, SimDeviceRequest, SimEndpoint } from "./types.ts";
 
 export interface Reply {
   status?: number;
@@ -14,7 +14,7 @@ export interface Reply {
   body?: string | Uint8Array;
 }
 
-export interface Incoming extends SimRequest {
+export interface Incoming extends SimDeviceRequest {
   /** The path and query as sent. */
   target: string;
   headerBytes: number;
@@ -43,9 +43,9 @@ export function jsonReply(value: unknown, status = 200): Reply {
 /** An HTTP server that logs requests and can misbehave. `Deno.serve` cannot cut a connection. */
 export class SimServer {
   url = "";
-  readonly requests: SimRequest[] = [];
+  readonly requests: SimDeviceRequest[] = [];
   #options: ServerOptions;
-  #faults = new Set<Required<Pick<SimFault, "skip" | "times">> & SimFault>();
+  #faults = new Set<Required<Pick<SimDeviceFault, "skip" | "times">> & SimDeviceFault>();
   /** How to cut each open connection. */
   #connections = new Map<Socket, () => void>();
   /** Connections in use by the simulation, the least recent first. */
@@ -166,7 +166,7 @@ export class SimServer {
     this.#cut(socket);
   }
 
-  #takeFault(request: SimRequest): SimFault["effect"] | undefined {
+  #takeFault(request: SimDeviceRequest): SimDeviceFault["effect"] | undefined {
     for (const fault of this.#faults) {
       const { match = "" } = fault;
       const hit = typeof match === "string"
@@ -178,7 +178,7 @@ export class SimServer {
     }
   }
 
-  #describe(message: IncomingMessage, head?: Uint8Array): [SimRequest, Incoming] {
+  #describe(message: IncomingMessage, head?: Uint8Array): [SimDeviceRequest, Incoming] {
     const { socket, method = "GET", url: target = "/", rawHeaders } = message;
     const url = new URL(`http://sim${target}`);
     const headers = { ...message.headers } as Record<string, string>;
@@ -210,6 +210,6 @@ export class SimServer {
   }
 }
 
-function isAudio({ path }: SimRequest): boolean {
+function isAudio({ path }: SimDeviceRequest): boolean {
   return path.startsWith("/api/audio/play");
 }

@@ -67,7 +67,7 @@ export interface SimClip {
 }
 
 /** A request that a simulator received. */
-export interface SimRequest {
+export interface SimDeviceRequest {
   /** Such as `POST`. */
   method: string;
   /** Without the query. */
@@ -83,9 +83,9 @@ export interface SimRequest {
 }
 
 /** Something to go wrong with the coming requests. */
-export interface SimFault {
+export interface SimDeviceFault {
   /** Text within `METHOD /path`, or a test, which may read the body. Default: every request. */
-  match?: string | ((request: SimRequest) => boolean);
+  match?: string | ((request: SimDeviceRequest) => boolean);
   /**
    * `drop_before` cuts the connection and does nothing. `drop_during` cuts it once the request has
    * begun to take effect, and `drop_after` in place of the reply. `hang` never answers. An object
@@ -108,9 +108,9 @@ export interface SimEndpoint extends AsyncDisposable {
   /** Its origin, such as `http://127.0.0.1:8080`. */
   readonly url: string;
   /** The latest 10,000 requests, oldest first. Set its length to 0 to start a count. */
-  readonly requests: SimRequest[];
+  readonly requests: SimDeviceRequest[];
   /** Arms a fault. Disposing of the result disarms it. */
-  inject(fault: SimFault): Disposable;
+  inject(fault: SimDeviceFault): Disposable;
   /** Cuts every open connection, WebSockets included. */
   dropConnections(): void;
   /** Cuts every connection and refuses new ones. State is kept. */

@@ -2,7 +2,7 @@
  * What both programs are granted, however they are started. `run` cannot be scoped, because ending
  * a child's process group needs all of it. So each command drops what it does not use.
  */
-export const PERMISSION_FLAGS: readonly string[] = [
+const PERMISSION_FLAGS: readonly string[] = [
   "--no-prompt",
   "--allow-read",
   "--allow-write",
@@ -10,3 +10,8 @@ export const PERMISSION_FLAGS: readonly string[] = [
   "--allow-env",
   "--allow-run",
 ];
+
+/** Left to itself, V8 lets a long-running process fill 250 MB with garbage. */
+const HEAP_FLAG = "--v8-flags=--max-semi-space-size=2,--heap-growing-percent=10";
+
+export const DENO_FLAGS: readonly string[] = [...PERMISSION_FLAGS, HEAP_FLAG];
