@@ -1,11 +1,10 @@
-/** Finding, reading and editing `molecule.yaml`. */
+/** Finding and reading `molecule.yaml`. */
 
-import { existsSync, realpathSync } from "node:fs";
+import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
-import type { Document, Node } from "yaml";
 import { type Environment, homeDirectory } from "../system/environment.ts";
 import { MolkitError } from "../system/errors.ts";
-import { fileError, readTextIfPresent, writePrivateFile } from "../system/files.ts";
+import { fileError, readTextIfPresent } from "../system/files.ts";
 import { tooLarge } from "../system/streams.ts";
 
 export const CONFIG_NAME = "molecule.yaml";
@@ -44,6 +43,10 @@ export function findConfigFile(
   return path === undefined ? undefined : { path, isLocal: !own.includes(path) };
 }
 
+export function canonicalKey(text: string): string {
+  return text.trim().toLowerCase().replaceAll("-", "_");
+}
+
 export function configError(path: string, line: number, problem: string): MolkitError {
   return new MolkitError("config", `${path}:${line}: ${problem}`, {
     hint: "Correct that line, or name another file with --config",
@@ -66,64 +69,15 @@ export function readConfigText(path: string): string {
   return text;
 }
 
-function hasOnlyComments(text: string): boolean {
+export function hasOnlyComments(text: string): boolean {
   return !/^[ \t]*[^\s#]/m.test(text);
-}
-
-async function parse(path: string, text: string) {
-  const { isMap, isScalar, LineCounter, parseDocument } = await import("yaml");
-  const lineCounter = new LineCounter();
-  const lineAt = (offset = 0) => lineCounter.linePos(offset).line;
-  // Pretty errors would quote the line, which may hold a token.
-  const document: Document = parseDocument(text.replace(/\r\n?/g, "\n"), {
-    lineCounter,
-    prettyErrors: false,
-  });
-  const { contents, errors: [error] } = document;
-  if (error) throw configError(path, lineAt(error.pos[0]), error.message.replace(/: .*/s, ""));
-  const isEmpty = !contents || (isScalar(contents) && contents.value === null);
-  if (!isEmpty && !isMap(contents)) {
-    throw configError(path, lineAt(contents.range?.[0]), 'expected lines of the form "key: value"');
-  }
-  const entries = new Map<string, ConfigEntry & { key: unknown }>();
-  for (const { key, value } of isMap(contents) ? contents.items : []) {
-    const name = String(key).toLowerCase();
-    const line = lineAt((key as Node | null)?.range?.[0]);
-    if (entries.has(name)) throw configError(path, line, `${name} is set twice`);
-    const scalar = isScalar(value) ? String(value.value ?? "") : value ? undefined : "";
-    entries.set(name, { key, line, value: scalar });
-  }
-  return { document, entries, isEmpty };
 }
 
 /** The file's entries by lower-case key. */
 export async function readConfig(path: string): Promise<ReadonlyMap<string, ConfigEntry>> {
   const text = readConfigText(path);
   // A fresh scaffold should not make every command load the parser.
-  return hasOnlyComments(text) ? new Map() : (await parse(path, text)).entries;
-}
-
-/** Sets one key, and keeps the file's comments, order, line endings and symlink. */
-export async function writeConfigValue(
-  path: string,
-  name: string,
-  value: string | boolean,
-): Promise<void> {
-  const exists = existsSync(path);
-  const text = exists ? readConfigText(path) : "";
-  if (text.includes("\ufffd")) {
-    throw configError(path, text.split("\ufffd")[0]!.split("\n").length, "this is not UTF-8 text");
-  }
-  const { document, entries, isEmpty } = await parse(path, text);
-  let edited: string;
-  if (isEmpty) {
-    const { stringify } = await import("yaml");
-    const kept = hasOnlyComments(text) ? text : text.replace(/^[ \t]*[^\s#].*/gm, "");
-    edited = (kept.trim() && `${kept.trimEnd()}\n`) + stringify({ [name]: value });
-  } else {
-    document.set(entries.get(name)?.key ?? name, value);
-    edited = document.toString({ lineWidth: 0 });
-  }
-  const withEndings = edited.replace(/\r?\n/g, text.includes("\r\n") ? "\r\n" : "\n");
-  await writePrivateFile(exists ? realpathSync(path) : path, withEndings);
+  return hasOnlyComments(text)
+    ? new Map()
+    : (await import("./config_yaml.ts")).parse(path, text).entries;
 }

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import { MolkitError } from "../system/errors.ts";
+import type { CallOptions } from "../system/time.ts";
 import { validate } from "../system/validate.ts";
 import { Connection, type ConnectionOptions, route } from "./connection.ts";
 import { Directory, filled, toAgent, toPeer } from "./directory.ts";
@@ -7,7 +8,6 @@ import { stringAt } from "./messages.ts";
 import type {
   Agent,
   Answer,
-  CallOptions,
   CreatedWorkspace,
   Delegation,
   DeleteOptions,

@@ -1,7 +1,7 @@
 import type { Environment } from "../system/environment.ts";
 import { messageOf, usageError } from "../system/errors.ts";
 import { excerpt } from "../system/text.ts";
-import { configError, type ConfigFile, readConfig } from "./config_file.ts";
+import { canonicalKey, configError, type ConfigFile, readConfig } from "./config_file.ts";
 import { normalizeApiUrl } from "./connection.ts";
 
 interface Definition {
@@ -76,7 +76,7 @@ export type Settings = Record<SettingKey, Setting>;
 
 /** Reads a key as a person types it. */
 export function settingKey(text: string): SettingKey {
-  const key = SETTING_KEYS.find((key) => key === text.toLowerCase().replaceAll("-", "_"));
+  const key = SETTING_KEYS.find((key) => key === canonicalKey(text));
   if (key) return key;
   const hint = /key|token/i.test(text)
     ? "Credentials are not settings: use `molecule login`"

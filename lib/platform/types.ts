@@ -1,10 +1,6 @@
 /** The arguments and results of the platform client. Keys are spelt as the platform spells them. */
 
-/** What every call takes. */
-export interface CallOptions {
-  /** Cancels the call. */
-  signal?: AbortSignal;
-}
+import type { CallOptions } from "../system/time.ts";
 
 /** A workspace. Empty fields are left out. */
 export interface Workspace {

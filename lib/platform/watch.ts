@@ -40,13 +40,12 @@ async function* wholePlatform(connection: Connection, signal: AbortSignal) {
   await connection.request("GET", "/workspaces", { signal });
   const socket = new WebSocket(`${connection.apiUrl}/ws`, { headers: connection.headers() });
   using _ = onAbort(signal, () => socket.close());
+  let reason = "the platform closed it";
+  socket.onerror = (event) => reason = stringAt(event, "message") ?? reason;
   yield* new ReadableStream<WatchEvent>({
     start(controller) {
-      let reason = "the platform closed it";
       socket.onopen = () => controller.enqueue(notice("STREAM_CONNECTED"));
-      socket.onerror = (event) => reason = stringAt(event, "message") ?? reason;
-      socket.onclose = () =>
-        controller.error(new MolkitError("connection_lost", `Lost the event socket: ${reason}`));
+      socket.onclose = () => controller.close();
       socket.onmessage = ({ data }) => {
         const event = parseFrame(data);
         if (event) controller.enqueue(event);
@@ -54,8 +53,10 @@ async function* wholePlatform(connection: Connection, signal: AbortSignal) {
     },
     cancel() {
       socket.onmessage = socket.onclose = null;
+      socket.close();
     },
   });
+  throw new MolkitError("connection_lost", `Lost the event socket: ${reason}`);
 }
 
 /**

@@ -167,6 +167,8 @@ Deno.test("queued is neither an answer on stdout nor a failure", async () => {
   await world.fails(["agent", "send", "bot", "-"], 1, /limit of 16 MiB/, {
     input: new Uint8Array(2 ** 25),
   });
+  await world.out(["agent", "send", "--no-wait", "bot", "--", "-v is a flag"]);
+  assert.equal(world.sim.messages(bot.id).at(-1).text, "-v is a flag");
   const nearLimit = "x".repeat(2 ** 24 - 1000);
   assert.equal(
     (await world.json(["agent", "send", "bot", "-", "--no-wait"], { input: nearLimit })).status,

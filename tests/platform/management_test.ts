@@ -144,8 +144,9 @@ Deno.test("a created workspace's token is saved privately, serves without a key,
   );
   assert.ok(!existsSync(created.token_file));
 
-  const unwritable = { env: { HOME: world.write("a-file", "") } };
-  assert.match((await world.json([...create, "unsaved"], unwritable)).auth_token, /^[\w-]{43}$/);
+  Deno.removeSync(`${world.box.home}/.config`, { recursive: true });
+  Deno.symlinkSync("/nowhere/at/all", `${world.box.home}/.config`);
+  assert.match((await world.json([...create, "unsaved"])).auth_token, /^[\w-]{43}$/);
 });
 
 Deno.test("a deletion that could not stop the container is still a deletion", async () => {
@@ -168,7 +169,7 @@ Deno.test("errors name the cause and the next step; usage errors exit 2", async 
   await world.fails(["workspace", "inspect", "../health"], 1, /No workspace has the id or name/);
   await world.fails(["workspace", "create", "-n", "x"], 1, /--model/);
   await world.fails(["workspace", "list"], 1, /401[^]*molecule login/, NO_KEY);
-  await world.fails(["workspace", "list", "--api-url", "http://127.0.0.1:1"], 1, /Cannot reach/);
+
   await world.fails(["workspace", "create", "-n", "a{b"], 2, /name: must not hold/);
   await world.fails(["workspace", "lst"], 2, /Did you mean list/);
   await world.fails(["workspace", "list", "-o", "xml"], 2, /table, json, yaml/);
@@ -177,6 +178,8 @@ Deno.test("errors name the cause and the next step; usage errors exit 2", async 
   world.sim.clearFaults();
   world.sim.inject({ status: 200, body: "<html>" });
   await world.fails(["platform", "health"], 1, /is a Molecule platform/);
+  await world.sim.goDown();
+  await world.fails(["workspace", "list"], 1, /Cannot reach/);
 });
 
 Deno.test("an audit counts past the list's cap, and keeps within the rate limit", async () => {
@@ -236,4 +239,15 @@ Deno.test("watch follows one workspace or all, through a restart", async () => {
   const { event, workspace_id } = JSON.parse(all.stdout.trim().split("\n").at(-1));
   assert.deepEqual([event, workspace_id], ["WORKSPACE_REMOVED", bot.id]);
   await world.fails(["watch", "-o", "json"], 1, /molecule login/, NO_KEY);
+});
+
+Deno.test("leaving a watch closes its stream", async () => {
+  await using world = new World();
+  for (const workspace of [undefined, world.add("bot").id]) {
+    const events = world.client.watch(workspace);
+    assert.equal((await events.next()).value.event, "STREAM_CONNECTED");
+    assert.equal(world.sim.openStreams, 1);
+    await events.return();
+    await until(() => world.sim.openStreams === 0);
+  }
 });

@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { readConfig, writeConfigValue } from "../../lib/platform/config_file.ts";
+import { readConfig } from "../../lib/platform/config_file.ts";
+import { writeConfigValue } from "../../lib/platform/config_yaml.ts";
 import { Credentials } from "../../lib/platform/credentials.ts";
 import { resolveSettings } from "../../lib/platform/settings.ts";
 import { NO_KEY, NO_URL, World } from "./world.ts";
@@ -53,6 +54,8 @@ Deno.test("a file works as people save it, and a broken one gives its line", asy
     await settingsOf(world, `#${"x".repeat(65_000)}\napi_url: http://a.test\noutput: json`),
     clean,
   );
+  const { org_id, api_url } = await settingsOf(world, "org-id: 0012\napi_url: ~\n");
+  assert.deepEqual([org_id.value, api_url.source], ["0012", "default"]);
   const faults = {
     "output: json\napi_url: a.test\n": /:2: api_url must be an http/,
     "\n\noutput: [json]\n": /:3: output must be a single value/,

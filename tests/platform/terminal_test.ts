@@ -16,7 +16,7 @@ async function openTerminal(world, shell) {
     `#!/bin/sh\nexec '${[command, ...args].join("' '")}' "$@"\n`,
   );
   Deno.chmodSync(launcher, 0o755);
-  const env = { PATH: `${join(launcher, "..")}:${SYSTEM_PATH}`, LANG: "C.UTF-8" };
+  const env = { PATH: `${join(launcher, "..")}:${SYSTEM_PATH}`, LANG: "C.UTF-8", HISTFILE: "" };
   const control = async (...args) =>
     (await world.box.spawn(tmux, ["-S", join(world.box.tmp, "tmux"), ...args], { env }).finished)
       .stdout;

@@ -5,8 +5,8 @@ import {
   findConfigFile,
   readConfigText,
   userConfigPaths,
-  writeConfigValue,
 } from "../../../lib/platform/config_file.ts";
+import { writeConfigValue } from "../../../lib/platform/config_yaml.ts";
 import { SETTING_KEYS, settingKey, SETTINGS } from "../../../lib/platform/settings.ts";
 import { homeDirectory } from "../../../lib/system/environment.ts";
 import { hasCode, MolkitError } from "../../../lib/system/errors.ts";
@@ -38,7 +38,7 @@ export async function set(context: Context, flags: GlobalFlags, args: string[]):
   const path = active && !active.isLocal
     ? active.path
     : userConfigPaths(env)[0] ?? join(homeDirectory(env), ".config", CONFIG_NAME);
-  await writeConfigValue(path, key, key === "verbose" && value ? value === "true" : value);
+  await writeConfigValue(path, key, value);
   await session.print(
     { key, value, path },
     () => session.words(`Set ${key}="${value}" in ${path}`),

@@ -1,12 +1,7 @@
 import { sleep } from "../../system/time.ts";
+import { seededRandom } from "../random.ts";
 import type { LateRows, SimFault } from "./types.ts";
 import { json } from "./wire.ts";
-
-/** A repeatable sequence in [0, 1), from a 32-bit linear congruential generator. */
-function seededRandom(seed: number): () => number {
-  let state = Math.imul(seed, 0x9e3779b9);
-  return () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
-}
 
 function refusalFor({ status, body, retryAfter = status === 429 ? 0 : undefined }: SimFault) {
   const usual = status === 429
