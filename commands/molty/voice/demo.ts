@@ -30,7 +30,7 @@ export function demo(flags: DemoFlags, context: Context): Promise<void> {
 
     let hasPressedKey = false;
     using _ = watchKeys(stdin, () => hasPressedKey = true, leave);
-    stderr.write("Open the page and wake Molty, or press any key to go on without it.\n\n");
+    stderr.write("Open the page and press Sound, or press any key to go on without it.\n\n");
     while (!sim.viewers && !hasPressedKey) await sleep(50, signal);
     await exchange(sim, cast, flags, context, signal);
     stderr.write(
