@@ -5,26 +5,21 @@ import { hasCode, MolkitError } from "../system/errors.ts";
 import { fileError } from "../system/files.ts";
 import { type Program, type RunOptions, runProgram, shellProgram } from "../system/process.ts";
 import { excerpt } from "../system/text.ts";
+import type { CallOptions } from "../system/time.ts";
 import { MAX_WAV_BYTES } from "./wav.ts";
-
-/** How one call to an engine is run. */
-export interface EngineOptions {
-  /** Stops the engine, and the call then rejects with the signal's reason. */
-  signal?: AbortSignal;
-}
 
 /** Text to speech. */
 export interface Tts {
   /** Turns about a sentence of plain text into a WAV file of any ordinary format. */
-  synthesize(text: string, options: EngineOptions): Promise<Uint8Array>;
+  synthesize(text: string, options: CallOptions): Promise<Uint8Array>;
   /** Checks that it can speak, so that a conversation does not fail at its first answer. */
-  prepare?(options: EngineOptions): Promise<unknown>;
+  prepare?(options: CallOptions): Promise<unknown>;
 }
 
 /** Speech to text. */
 export interface Stt {
   /** Gives the words in a 16 kHz mono 16-bit WAV file, or an empty string if there are none. */
-  transcribe(wav: Uint8Array, options: EngineOptions): Promise<string>;
+  transcribe(wav: Uint8Array, options: CallOptions): Promise<string>;
 }
 
 const DEADLINE_MS = 120_000;
