@@ -110,31 +110,16 @@ export async function loadConfig(
 async function readConfigFile(path: string): Promise<object | undefined> {
   const text = readTemplateFile(path);
   if (text === undefined) return undefined;
+  const { parseYaml } = await import("./yaml.ts");
   let document: unknown;
   try {
-    document = await parseYaml(text) || {};
+    document = parseYaml(text) || {};
   } catch (error) {
     // The lines after the first quote the file, which may hold a key.
     const reason = messageOf(error).split("\n")[0]!.replace(/:$/, "");
     throw usageError(`${path} is not valid YAML: ${reason}`);
   }
   if (!isMapping(document)) throw usageError(`${path} must hold "key: value" lines`);
-  return document;
-}
-
-/** Each task reads the template again, and nearly always finds the same few texts. */
-const parsedTexts = new Map<string, unknown>();
-const MAX_PARSED_TEXTS = 256;
-
-/** Every scalar comes back as text, as in the environment, and null as empty text. */
-export async function parseYaml(text: string): Promise<unknown> {
-  if (parsedTexts.has(text)) return parsedTexts.get(text);
-  const { parse } = await import("yaml");
-  const asText = (_key: unknown, value: unknown) =>
-    typeof value === "object" ? value ?? "" : String(value);
-  const document: unknown = parse(text, asText, { logLevel: "error", merge: true });
-  if (parsedTexts.size >= MAX_PARSED_TEXTS) parsedTexts.clear();
-  parsedTexts.set(text, document);
   return document;
 }
 

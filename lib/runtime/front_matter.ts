@@ -1,4 +1,4 @@
-import { parseYaml, valueAt } from "./config.ts";
+import { valueAt } from "./config.ts";
 
 export interface FrontMatter {
   /** A field's text, or `undefined` if it is absent or empty. */
@@ -37,9 +37,12 @@ export async function splitFrontMatter(markdown: string): Promise<FrontMatter> {
 
 /** People write `description: Use when: …`, which is not YAML. Such a header is read line by line. */
 async function readFields(header: string[]): Promise<unknown> {
-  const parsed = await parseYaml(header.join("\n")).catch(() => undefined);
-  const isSound = typeof parsed === "object" && Object.keys(parsed!).every((key) => !/:/.test(key));
-  if (isSound) return parsed;
+  const { parseYaml } = await import("./yaml.ts");
+  try {
+    const parsed = parseYaml(header.join("\n"));
+    // With no space after its colon, `key:value` is read as part of a longer key, or as plain text.
+    if (typeof parsed === "object" && !Object.keys(parsed!).join().includes(":")) return parsed;
+  } catch { /* Line by line, then. */ }
   const fields = new Map<string, string>();
   let key = "";
   for (const line of header) {

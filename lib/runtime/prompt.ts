@@ -81,6 +81,9 @@ export async function assemblePrompt(
   if (config.file) { for (const name of MEMORY_FILES) await addFrom(template.directory, name); }
   parts.push(...skills.filter(({ form }) => form === "folder").map(skillPart));
 
+  for (const { source, text } of parts) {
+    if (!text && !MEMORY_FILES.includes(basename(source))) warnings.push(`${source} is empty`);
+  }
   const text = parts.map((part) => part.text).filter(Boolean).join("\n\n");
   return { text, parts, skills, warnings };
 }
@@ -102,6 +105,8 @@ function namedPromptPath({ cwd, env }: Template): string | undefined {
 }
 
 function skillPart({ form, name, description, body, path }: Skill): PromptPart {
-  const pieces = form === "flat" ? [body] : [`## Skill: ${name}`, description, body];
+  const pieces = form === "flat" || !(body || description)
+    ? [body]
+    : [`## Skill: ${name}`, description, body];
   return { kind: "skill", source: path, text: pieces.filter(Boolean).join("\n\n") };
 }

@@ -1,4 +1,3 @@
-import { lstatSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { fileError } from "../system/files.ts";
 import { TEMPLATE_FILES } from "./embedded_template.ts";
@@ -16,15 +15,16 @@ export function scaffold(directory: string): Scaffold {
   for (const [name, text] of Object.entries(TEMPLATE_FILES)) {
     const path = join(directory, name);
     try {
-      if (lstatSync(path, { throwIfNoEntry: false })) {
-        result.kept.push(name);
-        continue;
-      }
       Deno.mkdirSync(dirname(path), { recursive: true });
+    } catch (cause) {
+      throw fileError("create the folder", dirname(path), cause);
+    }
+    try {
       Deno.writeTextFileSync(path, text, { createNew: true });
       result.created.push(name);
     } catch (cause) {
-      throw fileError("write", path, cause);
+      if (!(cause instanceof Deno.errors.AlreadyExists)) throw fileError("write", path, cause);
+      result.kept.push(name);
     }
   }
   return result;

@@ -73,7 +73,7 @@ async function exercise(
   const [first, last] = [model.requests[0]!, model.requests.at(-1)!];
 
   const checks: Record<string, boolean> = {
-    [`the model gets the prompt's ${prompt.parts.length} part(s), in order`]: prompt.text !== "" &&
+    "the model gets the assembled prompt": prompt.text !== "" &&
       first.system === prompt.text,
     ...config.toolsEnabled
       ? { "a tool runs and the model gets its result": result.text.endsWith(note) }

@@ -45,6 +45,7 @@ Deno.test("smoke fails for an empty prompt, a missing skill and a retired model"
   );
   assert.deepEqual([empty.code, missing.code, retired.code], [1, 2, 1]);
   assert.match(empty.stdout, /FAILED .*prompt/);
+  assert.match(empty.stderr, /system-prompt\.md is empty/);
   assert.match(missing.stderr, /No skill is named "x"/);
   assert.match(retired.stderr, /Check the model's name/);
 });

@@ -49,7 +49,7 @@ Deno.test("the environment beats config.yaml, and an option beats both", async (
   await using rig = new Rig({
     files: {
       "config.yaml":
-        "\ufeffmodel: a\r\nMax-Tokens: 7\r\ntimeout_sec: '9'\r\ntools_enabled: no\r\nskills:\r\n",
+        "\ufeffmodel: a\r\nMax-Tokens:\u00a07\r\ntimeout_sec: '9'\r\ntools_enabled: no\r\nskills:\r\n",
     },
   });
   const load = async (env, overrides) => {
