@@ -36,8 +36,13 @@ export class ContextWindow {
     this.#budget = budget;
   }
 
-  add(...messages: ModelMessage[]): void {
-    this.#current.push(...messages);
+  /** Models write blank text, but Anthropic refuses it back, which would end the conversation. */
+  add(message: ModelMessage): void {
+    if (message.role === "assistant" && typeof message.content !== "string") {
+      const content = message.content.filter((part) => part.type !== "text" || part.text.trim());
+      message = { ...message, content };
+    }
+    if (message.content.length) this.#current.push(message);
   }
 
   /** This turn as it is stored. Its prompt may have changed by the time that it is read. */

@@ -129,7 +129,7 @@ async function callModel(loop: Loop): Promise<Step> {
     step.message = (await result.responseMessages).find(({ role }) => role === "assistant");
     return step;
   } catch (error) {
-    if (step.text) loop.window.add({ role: "assistant", content: step.text });
+    loop.window.add({ role: "assistant", content: [{ type: "text", text: step.text }] });
     throw signal.aborted ? signal.reason : modelError(error, endpoint);
   }
 }

@@ -258,3 +258,15 @@ Deno.test("a server that is off, or that is no model server, is named", async ()
   rig.env.ANTHROPIC_BASE_URL = `${rig.model.url}/v1`;
   await assert.rejects(say(rig.agent(), "hi"), { hint: /ANTHROPIC_BASE_URL, which has no \/v1/ });
 });
+
+Deno.test("blank text from the model is never sent back", async () => {
+  await using rig = new Rig({
+    files: { "a.txt": "alpha" },
+    respond: ({ toolResults }) => ({ text: "\n", toolCalls: toolResults.length ? [] : [READ] }),
+  });
+  const agent = rig.agent();
+  await say(agent, "one");
+  await say(agent, "two");
+  const blocks = rig.last.body.messages.flatMap(({ content }) => content);
+  assert.deepEqual(blocks.flatMap(({ text }) => text ?? []), ["one", "two"]);
+});
