@@ -142,8 +142,10 @@ export async function awaitAnswer<T>(
     }
   })().catch(() => {}).finally(() => longest = LONGEST_PAUSE_MS.without);
   try {
-    for (;; pause *= 3) {
-      await alarm.wait(pause = Math.min(pause, longest), signal);
+    for (;;) {
+      const wait = Math.min(pause, longest);
+      pause = wait * 3;
+      await alarm.wait(wait, signal);
       signal.throwIfAborted();
       const found = await look().catch((error) => {
         if (signal.aborted || !isTransient(error)) throw error;

@@ -3,6 +3,7 @@
 import { join } from "node:path";
 import { DENO_FLAGS } from "../../commands/deno_flags.ts";
 import { PlatformClient } from "../../lib/platform/platform_client.ts";
+import { WorkspaceClient } from "../../lib/platform/workspace_client.ts";
 import { type PlatformSim, startPlatformSim } from "../../lib/sim/platform/mod.ts";
 import { bundle } from "../bundle.ts";
 import { elapsedMs, median, medianMs, type Result } from "./measure.ts";
@@ -99,10 +100,9 @@ async function* audits(run: Runner, entry: string): AsyncGenerator<Result> {
 
 async function* asking(): AsyncGenerator<Result> {
   await using platform = startPlatformSim({ rateLimit: false });
-  const { id } = platform.createWorkspace();
-  platform.onMessage(({ text }) =>
-    setTimeout(() => platform.storeRow(id, { method: "notify", response_body: { result: text } }))
-  );
+  const { id, token } = platform.createWorkspace();
+  const agent = new WorkspaceClient({ apiUrl: platform.url, workspaceId: id, token });
+  platform.onMessage(({ text }) => agent.notify(text));
   const client = new PlatformClient({ apiUrl: platform.url, token: platform.adminToken });
   const ours = await medianMs(30, () => client.send(id, "hello"));
   yield { measure: "Question to answer through the API, polling agent", unit: "ms", ours };
