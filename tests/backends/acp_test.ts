@@ -1,15 +1,18 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { ROOT } from "../support/programs.ts";
 import { until } from "../support/waiting.ts";
 import { ask, failure, NEVER, Rig } from "./rig.ts";
 
 const AGENT = join(import.meta.dirname!, "stand_in_agent.ts");
 
+function standInCommand(traits) {
+  const words = [Deno.execPath(), "run", "--no-config", "-W", AGENT, JSON.stringify(traits)];
+  return words.map((word) => `'${word}'`).join(" ");
+}
+
 function standIn(rig: Rig, traits = {}, options = {}, host = {}) {
-  const cmd = `'${Deno.execPath()}' run -q --no-config --allow-write '${AGENT}' '${
-    JSON.stringify(traits)
-  }'`;
-  return rig.backend("acp", { cmd, ...options }, host);
+  return rig.backend("acp", { cmd: standInCommand(traits), ...options }, host);
 }
 
 const act = (agent, steps, options = {}) => ask(agent, JSON.stringify(steps), options);
@@ -127,6 +130,8 @@ Deno.test("each way in which an agent fails has its own code", async () => {
   await using rig = new Rig();
   const agent = await standIn(rig);
   await failure(act(agent, [{ exit: 7 }]), "agent_exited", /status 7/);
+  const update = { sessionUpdate: "agent_message_chunk" };
+  await failure(act(agent, [{ update }, { hang: 1 }]), "agent_failed", /broke the protocol/);
   await failure(act(agent, [{ stop: "refusal" }]), "agent_failed", /refusal/);
   assert.equal((await act(agent, [{ say: "x", times: 8 * 2 ** 20 }])).length, 8 * 2 ** 20);
   await failure(act(agent, Array(9).fill({ say: "x", times: 2 ** 20 })), "too_large");
@@ -151,4 +156,18 @@ Deno.test("an agent that takes no MCP server runs without the workspace's tools"
   const agent = await standIn(rig, { refusesMcp: true }, {}, { workspace });
   const reply = await agent.reply({ conversation: "ada", text: "[]" }, { signal: NEVER });
   assert.match(reply.diagnostics, /no workspace tools/);
+});
+
+Deno.test("a program that has used the backend ends by itself", async () => {
+  await using rig = new Rig();
+  const script = `
+    import { createBackend } from "${import.meta.resolve("../../lib/backends/create.ts")}";
+    const [options, host] = JSON.parse(Deno.args[0]);
+    await using agent = await createBackend("acp", options, host);
+    await agent.prepare(new AbortController().signal);`;
+  const input = JSON.stringify([{ cmd: standInCommand({}) }, rig.host]);
+  const args = ["eval", "--config", join(ROOT, "deno.json"), script, input];
+  let outcome;
+  rig.box.spawn(Deno.execPath(), args).finished.then((result) => outcome = result);
+  assert.equal((await until(() => outcome)).code, 0, outcome.stderr);
 });

@@ -1,6 +1,7 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { MolkitError } from "../../system/errors.ts";
 import { excerpt } from "../../system/text.ts";
+import type { AcpConnection } from "./connection.ts";
 import { ASKING_MODES } from "./permissions.ts";
 
 /** What an agent says of a session that it has opened. */
@@ -23,7 +24,7 @@ export function unrestrained(reason: string): MolkitError {
 
 /** Puts the session in a mode in which the agent asks first, or throws if it has none. */
 export async function setAskingMode(
-  agent: acp.ClientContext,
+  agent: AcpConnection,
   sessionId: string,
   { modes, configOptions }: SessionState,
 ): Promise<void> {

@@ -1,16 +1,16 @@
-import * as acp from "@agentclientprotocol/sdk";
-import { MolkitError } from "../../system/errors.ts";
+import type * as acp from "@agentclientprotocol/sdk";
+import { hasCode, MolkitError } from "../../system/errors.ts";
 import { excerpt } from "../../system/text.ts";
+import { abortable } from "../../system/time.ts";
 import { VERSION } from "../../version.ts";
 import type { ReplyOptions, Turn } from "../backend.ts";
 import { ReplyText } from "../reply_text.ts";
-import { type AgentCommand, AgentProcess, MAX_FRAME_LENGTH } from "../sessions/agent_process.ts";
+import { type AgentCommand, AgentProcess } from "../sessions/agent_process.ts";
 import { type AgentSession, CONVERSATION_GONE } from "../sessions/session.ts";
 import { promptText, senderLine } from "../turn_text.ts";
+import { AcpConnection } from "./connection.ts";
 import { looserMode, type SessionState, setAskingMode, unrestrained } from "./modes.ts";
 import { chooseOption, claudeAdapterMeta, isAllowed, type Restraint } from "./permissions.ts";
-
-const LOGIN_NEEDED = -32000;
 
 interface OpenTurn {
   words: ReplyText;
@@ -24,7 +24,7 @@ interface OpenTurn {
 export class AcpSession implements AgentSession {
   readonly notices: string[] = [];
   readonly #process: AgentProcess;
-  readonly #connection: acp.ClientConnection;
+  readonly #agent: AcpConnection;
   readonly #restraint: Restraint;
   #sessionId = "";
   #resumeMethod: "session/resume" | "session/load" | undefined;
@@ -34,12 +34,10 @@ export class AcpSession implements AgentSession {
   constructor(command: AgentCommand, restraint: Restraint) {
     this.#restraint = restraint;
     this.#process = new AgentProcess(command);
-    const { child } = this.#process;
-    const stdin = new WritableStream<Uint8Array>({ write: (bytes) => child.write(bytes) });
-    this.#connection = acp.client({ name: "molkit" })
-      .onNotification("session/update", ({ params }) => this.#update(params))
-      .onRequest("session/request_permission", ({ params }) => ({ outcome: this.#decide(params) }))
-      .connect(acp.ndJsonStream(stdin, child.stdout, { maxMessageBytes: MAX_FRAME_LENGTH }));
+    this.#agent = new AcpConnection(this.#process, {
+      onUpdate: (notification) => this.#update(notification),
+      onPermission: (request) => this.#decide(request),
+    });
   }
 
   get id(): string | undefined {
@@ -47,16 +45,15 @@ export class AcpSession implements AgentSession {
   }
 
   get alive(): boolean {
-    return this.#process.alive && !this.#connection.signal.aborted;
+    return this.#process.alive;
   }
 
   /** Shakes hands, resumes `id` or starts a new session, and restrains it. */
   start(id: string | undefined, mcpServers: acp.McpServer[], signal: AbortSignal): Promise<void> {
-    return this.#expect(this.#start(id, mcpServers), signal);
+    return abortable(this.#start(id, mcpServers), signal);
   }
 
   async ask(turn: Turn, { signal, onText }: ReplyOptions): Promise<string> {
-    const { agent } = this.#connection;
     const sessionId = this.#sessionId;
     const words = new ReplyText(onText);
     const fault = Promise.withResolvers<never>();
@@ -64,32 +61,30 @@ export class AcpSession implements AgentSession {
     // With a line before it in the same block, a leading slash is no command.
     const text = senderLine(turn) + promptText(turn);
     const request: acp.PromptRequest = { sessionId, prompt: [{ type: "text", text }] };
-    const stopped = agent.request("session/prompt", request);
+    const stopped = this.#agent.request("session/prompt", request);
     let stopReason: acp.StopReason;
     try {
-      ({ stopReason } = await this.#expect(Promise.race([fault.promise, stopped]), signal));
+      ({ stopReason } = await abortable(Promise.race([fault.promise, stopped]), signal));
     } catch (error) {
       this.#turn = undefined;
-      agent.notify("session/cancel", { sessionId }).catch(() => {});
+      this.#agent.cancel(sessionId);
       await this.#process.awaitStop(stopped);
       throw error;
     }
     this.#turn = undefined;
     if (stopReason === "end_turn") return words.text;
-    const notice = `The ACP agent stopped early (${excerpt(stopReason, 40)})`;
+    const notice = `The ACP agent stopped early (${excerpt(`${stopReason}`, 40)})`;
     if (!words.text) throw new MolkitError("agent_failed", notice);
     this.notices.push(notice);
     return words.text;
   }
 
-  async [Symbol.asyncDispose](): Promise<void> {
-    await this.#process[Symbol.asyncDispose]();
-    this.#connection.close();
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.#process[Symbol.asyncDispose]();
   }
 
   async #start(id: string | undefined, mcpServers: acp.McpServer[]): Promise<void> {
-    const { agent } = this.#connection;
-    const { protocolVersion, agentCapabilities } = await agent.request("initialize", {
+    const { protocolVersion, agentCapabilities } = await this.#agent.request("initialize", {
       protocolVersion: 1,
       clientCapabilities: {},
       clientInfo: { name: "molkit", version: VERSION },
@@ -105,49 +100,35 @@ export class AcpSession implements AgentSession {
       return this.#open(id, []);
     });
     if (this.#restraint.access === "full") return;
-    await setAskingMode(agent, this.#sessionId, state);
+    await setAskingMode(this.#agent, this.#sessionId, state);
     this.#isRestrained = true;
   }
 
   async #open(id: string | undefined, mcpServers: acp.McpServer[]): Promise<SessionState> {
-    const { agent } = this.#connection;
     const { directory: cwd, access } = this.#restraint;
     const request: acp.NewSessionRequest = { cwd, mcpServers, _meta: claudeAdapterMeta(access) };
     if (id !== undefined && this.#resumeMethod) {
       try {
         this.#sessionId = id;
-        return await agent.request(this.#resumeMethod, { ...request, sessionId: id }) ?? {};
+        return await this.#agent.request(this.#resumeMethod, { ...request, sessionId: id });
       } catch (error) {
         // Agents differ in the code for a lost session. A broken agent also fails the next request.
-        if (!(error instanceof acp.RequestError) || refusesServers(error)) throw error;
+        if (!hasCode(error, "agent_failed") || refusesServers(error)) throw error;
       }
     }
-    const created = await agent.request("session/new", request);
+    const created = await this.#agent.request("session/new", request);
+    if (!created.sessionId) {
+      throw new MolkitError("agent_failed", "The ACP agent gave no session id");
+    }
     this.#sessionId = created.sessionId;
     if (id !== undefined) this.notices.push(CONVERSATION_GONE);
     return created;
   }
 
-  /** Waits for the agent, and gives each way in which it can fail a code. */
-  async #expect<T>(answer: Promise<T>, signal: AbortSignal): Promise<T> {
-    try {
-      return await this.#process.expect(answer, signal);
-    } catch (error) {
-      if (error instanceof acp.RequestError) throw requestError(error);
-      if (error instanceof acp.MessageTooLargeError) {
-        throw new MolkitError("too_large", `The ACP agent sent too much: ${error.message}`);
-      }
-      if (signal.aborted || !this.#connection.signal.aborted) throw error;
-      // A closed pipe says less than the exit that follows it.
-      await this[Symbol.asyncDispose]();
-      return await this.#process.expect(new Promise<never>(() => {}));
-    }
-  }
-
   #update({ sessionId, update }: acp.SessionNotification): void {
     if (sessionId !== this.#sessionId) return;
     const mode = this.#isRestrained && looserMode(update);
-    if (mode) this.#process.kill(unrestrained(`it switched to the mode ${excerpt(mode, 40)}`));
+    if (mode) throw unrestrained(`it switched to the mode ${excerpt(mode, 40)}`);
     // Outside a turn, updates replay history.
     const turn = this.#turn;
     if (!turn || turn.signal.aborted) return;
@@ -185,21 +166,6 @@ function remember({ calls }: OpenTurn, update: acp.ToolCallUpdate): acp.ToolCall
   return call;
 }
 
-/** SDKs put the telling part of an error in `data.details`. */
-function reasonOf({ message, data }: acp.RequestError): string {
-  const details = (data as { details?: unknown } | undefined)?.details;
-  return typeof details === "string" ? `${message}: ${details}` : message;
-}
-
 function refusesServers(error: unknown): boolean {
-  return error instanceof acp.RequestError && /\bmcp ?servers?\b/i.test(reasonOf(error));
-}
-
-function requestError(error: acp.RequestError): MolkitError {
-  const reason = excerpt(reasonOf(error), 500);
-  return error.code === LOGIN_NEEDED
-    ? new MolkitError("agent_auth", `The ACP agent needs a login: ${reason}`, {
-      hint: "Run the agent by itself once and sign in, or set its API key",
-    })
-    : new MolkitError("agent_failed", `The ACP agent failed: ${reason}`);
+  return hasCode(error, "agent_failed") && /\bmcp ?servers?\b/i.test(error.message);
 }

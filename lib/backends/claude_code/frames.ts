@@ -33,15 +33,6 @@ export interface Frame {
   response?: { subtype?: string; request_id?: string; error?: string; response?: unknown };
 }
 
-/** A line that is no frame, such as a wrapper script's greeting, counts as an empty one. */
-export function parseFrame(line: string): Frame {
-  try {
-    return Object(JSON.parse(line));
-  } catch {
-    return {};
-  }
-}
-
 export function loginError(reason: string): MolkitError {
   return new MolkitError("agent_auth", `Claude Code cannot sign in: ${reason}`, {
     hint: "Run `claude auth login`, or set a valid ANTHROPIC_API_KEY",

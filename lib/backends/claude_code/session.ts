@@ -1,11 +1,10 @@
-import { readLines } from "../../system/streams.ts";
 import { MolkitError } from "../../system/errors.ts";
 import type { ReplyOptions, Turn } from "../backend.ts";
 import { ReplyText } from "../reply_text.ts";
-import { type AgentCommand, AgentProcess, MAX_FRAME_LENGTH } from "../sessions/agent_process.ts";
+import { type AgentCommand, AgentProcess } from "../sessions/agent_process.ts";
 import type { AgentSession } from "../sessions/session.ts";
 import { promptText, senderLine } from "../turn_text.ts";
-import { type Frame, parseFrame, refusedKey, resultError } from "./frames.ts";
+import { type Frame, refusedKey, resultError } from "./frames.ts";
 
 export interface ClaudeSettings {
   /** Whether to grant what Claude Code asks permission for. */
@@ -25,7 +24,7 @@ export class ClaudeSession implements AgentSession {
   constructor(readonly id: string, command: AgentCommand, settings: ClaudeSettings) {
     this.#settings = settings;
     this.#process = new AgentProcess(command);
-    this.#read().catch((error) => this.#process.kill(error));
+    this.#process.listen((frame) => this.#receive(frame));
   }
 
   get alive(): boolean {
@@ -37,7 +36,7 @@ export class ClaudeSession implements AgentSession {
     const request_id = crypto.randomUUID();
     const answer = Promise.withResolvers<Frame["response"]>();
     this.#requests.set(request_id, answer.resolve);
-    this.#send({ type: "control_request", request_id, request });
+    this.#process.send({ type: "control_request", request_id, request });
     const response = await this.#process.expect(answer.promise, signal);
     if (response?.subtype === "success") return response.response;
     throw new MolkitError("agent_failed", `Claude Code refused to start: ${response?.error}`);
@@ -71,7 +70,12 @@ export class ClaudeSession implements AgentSession {
     const texts = this.#settings.namesSender && turn.origin ? [senderLine(turn)] : [];
     const content = [...texts, promptText(turn)].map((text) => ({ type: "text", text }));
     // `client_composed` keeps `@path` and `/command` plain text.
-    this.#send({ type: "user", uuid, client_composed: true, message: { role: "user", content } });
+    this.#process.send({
+      type: "user",
+      uuid,
+      client_composed: true,
+      message: { role: "user", content },
+    });
 
     let frame: Frame;
     try {
@@ -93,26 +97,17 @@ export class ClaudeSession implements AgentSession {
 
   #interrupt(): void {
     const request = { subtype: "interrupt" };
-    this.#send({ type: "control_request", request_id: crypto.randomUUID(), request });
+    this.#process.send({ type: "control_request", request_id: crypto.randomUUID(), request });
   }
 
-  /** Never awaited: an agent that has stopped reading must not hold up an interrupt. */
-  #send(frame: object): void {
-    this.#process.child.write(`${JSON.stringify(frame)}\n`);
-  }
-
-  async #read(): Promise<void> {
-    const { stdout } = this.#process.child;
-    for await (const line of readLines(stdout, MAX_FRAME_LENGTH, "A frame from Claude Code")) {
-      const frame = parseFrame(line);
-      if (frame.type === "control_response") {
-        this.#requests.get(frame.response?.request_id)?.(frame.response);
-      } else if (frame.type === "control_request") {
-        const response = { request_id: frame.request_id, ...this.#decide(frame) };
-        this.#send({ type: "control_response", response });
-      } else if (!frame.parent_tool_use_id) {
-        this.#onFrame?.(frame);
-      }
+  #receive(frame: Frame): void {
+    if (frame.type === "control_response") {
+      this.#requests.get(frame.response?.request_id)?.(frame.response);
+    } else if (frame.type === "control_request") {
+      const response = { request_id: frame.request_id, ...this.#decide(frame) };
+      this.#process.send({ type: "control_response", response });
+    } else if (!frame.parent_tool_use_id) {
+      this.#onFrame?.(frame);
     }
   }
 

@@ -1,11 +1,12 @@
 import type { Environment } from "../../system/environment.ts";
-import { MolkitError } from "../../system/errors.ts";
+import { messageOf, MolkitError } from "../../system/errors.ts";
 import { Child, shellProgram } from "../../system/process.ts";
+import { readLines } from "../../system/streams.ts";
 import { excerpt } from "../../system/text.ts";
 import { abortable, deadline } from "../../system/time.ts";
 
 /** A frame can carry a tool's whole result, such as a PDF in base64. */
-export const MAX_FRAME_LENGTH = 64 * 2 ** 20;
+const MAX_FRAME_LENGTH = 64 * 2 ** 20;
 /** How long an interrupted agent has to stop before it is killed. */
 const INTERRUPT_MS = 3000;
 /** What `sh` and `cmd.exe` exit with when they cannot run a command. */
@@ -22,7 +23,7 @@ export interface AgentCommand {
   install: string;
 }
 
-/** A long-lived agent process, and the ways in which it ends. */
+/** A long-lived agent that speaks JSON lines, and the ways in which it ends. */
 export class AgentProcess implements AsyncDisposable {
   readonly child: Child;
   readonly #command: AgentCommand;
@@ -38,6 +39,26 @@ export class AgentProcess implements AsyncDisposable {
 
   get alive(): boolean {
     return !this.#ended.signal.aborted;
+  }
+
+  /** Does not wait: an agent that has stopped reading must not hold up an interrupt. */
+  send(frame: object): void {
+    this.child.write(`${JSON.stringify(frame)}\n`);
+  }
+
+  /** Hands over each frame. One that is too long, or that makes `onFrame` throw, ends the agent. */
+  async listen(onFrame: (frame: object) => void): Promise<void> {
+    const { name } = this.#command;
+    try {
+      for await (const line of readLines(this.child.stdout, MAX_FRAME_LENGTH, `${name}'s frame`)) {
+        onFrame(parseFrame(line));
+      }
+    } catch (cause) {
+      const message = `${name} broke the protocol: ${messageOf(cause)}`;
+      await this.kill(
+        cause instanceof MolkitError ? cause : new MolkitError("agent_failed", message, { cause }),
+      );
+    }
   }
 
   /** Waits for the agent's answer, and rejects with the reason if the agent ends first. */
@@ -72,5 +93,14 @@ export class AgentProcess implements AsyncDisposable {
     }
     const how = signal ? `was ended by ${signal}` : `exited with status ${code}`;
     return new MolkitError("agent_exited", `${name} ${how}${said}`, { details: { stderr } });
+  }
+}
+
+/** A line that is no frame, such as a wrapper script's greeting, counts as an empty one. */
+function parseFrame(line: string): object {
+  try {
+    return Object(JSON.parse(line));
+  } catch {
+    return {};
   }
 }
