@@ -1,9 +1,10 @@
-import { Command, CommanderError, Option } from "commander";
+import { type Command, CommanderError, Option } from "commander";
 import { toMolkitError } from "../../lib/system/errors.ts";
 import { terminalSafe } from "../../lib/system/text.ts";
 import { VERSION } from "../../lib/version.ts";
 import { addCompletionCommand } from "../completion.ts";
 import type { Context } from "../context.ts";
+import { rootCommand } from "../root_command.ts";
 import { addBridgeCommands } from "./bridge/commands.ts";
 import { addManagementCommands } from "./manage/commands.ts";
 import { addMcpCommand } from "./mcp/commands.ts";
@@ -13,7 +14,11 @@ import { addSimCommand } from "./sim/commands.ts";
 
 /** The command tree. Each action imports what it runs, so that `--help` loads none of it. */
 export function createProgram(context: Context): Command {
-  const program = new Command("molecule")
+  const program = rootCommand(
+    "molecule",
+    context,
+    (text, write) => write(terminalSafe(text.replace(/^error:/, "molecule:"))),
+  )
     .description("Manage a Molecule AI platform, and bridge a workspace to a local agent")
     .version(`molecule version ${VERSION}`, "--version")
     .option(
@@ -25,14 +30,7 @@ export function createProgram(context: Context): Command {
       new Option("-o, --output <format>", "output format").choices(["table", "json", "yaml"]),
     )
     .option("-v, --verbose", "trace requests on stderr, with secrets hidden")
-    .configureOutput({
-      writeOut: context.stdout.write,
-      writeErr: context.stderr.write,
-      outputError: (text, write) => write(terminalSafe(text.replace(/^error:/, "molecule:"))),
-    })
-    .showHelpAfterError("Add --help to see the usage. Put -- before text that starts with a dash")
-    .configureHelp({ showGlobalOptions: true })
-    .exitOverride();
+    .showHelpAfterError("Add --help to see the usage. Put -- before text that starts with a dash");
   addManagementCommands(program, context);
   addBridgeCommands(program, context);
   addRuntimeCommands(program, context);
@@ -43,10 +41,25 @@ export function createProgram(context: Context): Command {
   return program;
 }
 
+/** Commander would take a value such as the token `-vX9…` for a global flag, unless it follows `=`. */
+function withValuesAttached(args: string[], program: Command): string[] {
+  const takesValue = (command: Command, flag: string): boolean =>
+    command.options.some(({ long, required }) => required && long === flag) ||
+    command.commands.some((child) => takesValue(child, flag));
+  const attached: string[] = [];
+  for (const [index, arg] of args.entries()) {
+    if (arg === "--") return attached.concat(args.slice(index));
+    const isValue = /^-[^-]./.test(arg) && takesValue(program, attached.at(-1) ?? "");
+    attached.push(isValue ? `${attached.pop()}=${arg}` : arg);
+  }
+  return attached;
+}
+
 /** Runs one command line and gives its exit status. */
 export async function run(args: string[], context: Context): Promise<number> {
   try {
-    await createProgram(context).parseAsync(args, { from: "user" });
+    const program = createProgram(context);
+    await program.parseAsync(withValuesAttached(args, program), { from: "user" });
     return 0;
   } catch (thrown) {
     if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : 2;

@@ -1,10 +1,11 @@
-import { Command, CommanderError } from "commander";
+import { type Command, CommanderError } from "commander";
 import { toMolkitError, usageError } from "../../lib/system/errors.ts";
 import { terminalSafe } from "../../lib/system/text.ts";
 import { parseDuration } from "../../lib/system/time.ts";
 import { VERSION } from "../../lib/version.ts";
 import { addCompletionCommand } from "../completion.ts";
 import type { Context } from "../context.ts";
+import { rootCommand } from "../root_command.ts";
 import { fromGoFlags, type Seen } from "./go_flags.ts";
 import { addMcpCommand } from "./mcp/commands.ts";
 import { addSimCommand } from "./sim/commands.ts";
@@ -13,7 +14,7 @@ import { addVoiceCommands } from "./voice/commands.ts";
 
 /** The command tree. Each action imports what it runs, so that `--help` loads none of it. */
 export function createProgram(context: Context): Command {
-  const program = new Command("molty")
+  const program = rootCommand("molty", context, () => {})
     .description("Drive a Molty desk device, directly or through its relay")
     .version(`molty ${VERSION}`, "--version")
     .option(
@@ -36,14 +37,7 @@ export function createProgram(context: Context): Command {
       "--timeout <duration>",
       "give up after this long, such as 30s",
       (text) => parseDuration(text, "--timeout"),
-    )
-    .configureOutput({
-      writeOut: context.stdout.write,
-      writeErr: context.stderr.write,
-      outputError() {},
-    })
-    .configureHelp({ showGlobalOptions: true })
-    .exitOverride();
+    );
   addVerbs(program, context);
   addVoiceCommands(program, context);
   addSimCommand(program, context);

@@ -1,7 +1,7 @@
-import { existsSync } from "node:fs";
 import * as z from "zod";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { messageOf } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { onAbort, sleep } from "../system/time.ts";
 import { validate } from "../system/validate.ts";
 import { Attachments } from "./attachments.ts";
@@ -65,7 +65,7 @@ async function bridge(
   };
 
   // A platform that has never answered is more likely a wrong address than an outage.
-  const tries = existsSync(paths.journal) ? Infinity : FIRST_CONTACT_TRIES;
+  const tries = exists(paths.journal) ? Infinity : FIRST_CONTACT_TRIES;
   const patience = { emit, signal, giveUp: (_: unknown, failures: number) => failures >= tries };
   const { name, status } = await persist("connect", () => findWorkspace(client, signal), patience);
 

@@ -1,7 +1,7 @@
 /** The operator's view of a journal. Both operations are safe beside a running bridge. */
 
-import { existsSync } from "node:fs";
 import { MolkitError, usageError } from "../system/errors.ts";
+import { exists } from "../system/files.ts";
 import { type Entry, Journal, type MessageState } from "./journal.ts";
 import { statePaths } from "./state.ts";
 
@@ -79,7 +79,7 @@ export function retryInbox(location: JournalLocation, id?: string): InboxMessage
 
 function open({ stateDirectory, workspaceId }: JournalLocation): Journal {
   const { journal } = statePaths(stateDirectory, workspaceId);
-  if (existsSync(journal)) return new Journal(journal);
+  if (exists(journal)) return new Journal(journal);
   throw new MolkitError("not_found", `There is no journal for workspace ${workspaceId} here`, {
     hint: `\`molecule connect\` makes one in ${stateDirectory}`,
   });

@@ -1,11 +1,12 @@
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { isUuid } from "../platform/connection.ts";
 import { type Environment, homeDirectory } from "../system/environment.ts";
 import { MolkitError, usageError } from "../system/errors.ts";
 import { openLockFile } from "../system/files.ts";
 
-/** The same place on every system, as for the Go program. */
+/** Unless it is moved, the same place on every system, as for the Go program. */
 export function defaultStateDirectory(env: Environment): string {
+  if (env.MOLECULE_STATE_DIR) return resolve(env.MOLECULE_STATE_DIR);
   return join(homeDirectory(env), ".config", "molecule", "state");
 }
 

@@ -1,10 +1,9 @@
 /** Finding and reading `molecule.yaml`. */
 
-import { existsSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { type Environment, homeDirectory } from "../system/environment.ts";
 import { MolkitError } from "../system/errors.ts";
-import { fileError, readTextIfPresent } from "../system/files.ts";
+import { exists, fileError, readTextIfPresent } from "../system/files.ts";
 import { tooLarge } from "../system/streams.ts";
 
 export const CONFIG_NAME = "molecule.yaml";
@@ -39,7 +38,7 @@ export function findConfigFile(
 ): ConfigFile | undefined {
   if (named !== undefined) return { path: resolve(cwd, named), isLocal: false, isNamed: true };
   const own = userConfigPaths(env);
-  const path = [...own, join(cwd, CONFIG_NAME)].find(existsSync);
+  const path = [...own, join(cwd, CONFIG_NAME)].find(exists);
   return path === undefined ? undefined : { path, isLocal: !own.includes(path) };
 }
 

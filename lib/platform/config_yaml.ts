@@ -1,6 +1,5 @@
 /** The part of handling `molecule.yaml` that needs the parser, which is slow to load. */
 
-import { existsSync, realpathSync } from "node:fs";
 import {
   type Document,
   isMap,
@@ -10,7 +9,7 @@ import {
   parseDocument,
   stringify,
 } from "yaml";
-import { writePrivateFile } from "../system/files.ts";
+import { exists, writePrivateFile } from "../system/files.ts";
 import {
   canonicalKey,
   type ConfigEntry,
@@ -64,8 +63,8 @@ export async function writeConfigValue(
   name: string,
   value: string,
 ): Promise<void> {
-  const exists = existsSync(path);
-  const text = exists ? readConfigText(path) : "";
+  const isPresent = exists(path);
+  const text = isPresent ? readConfigText(path) : "";
   if (text.includes("\ufffd")) {
     throw configError(path, text.split("\ufffd")[0]!.split("\n").length, "this is not UTF-8 text");
   }
@@ -80,5 +79,5 @@ export async function writeConfigValue(
     edited = document.toString({ lineWidth: 0 });
   }
   const withEndings = edited.replace(/\r?\n/g, text.includes("\r\n") ? "\r\n" : "\n");
-  await writePrivateFile(exists ? realpathSync(path) : path, withEndings);
+  await writePrivateFile(isPresent ? Deno.realPathSync(path) : path, withEndings);
 }

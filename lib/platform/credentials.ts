@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { type Environment, homeDirectory } from "../system/environment.ts";
 import { MolkitError } from "../system/errors.ts";
-import { fileError, readTextIfPresent, writePrivateFile } from "../system/files.ts";
+import { exists, fileError, readTextIfPresent, writePrivateFile } from "../system/files.ts";
 import { isUuid } from "./connection.ts";
 
 const VERSION = 1;
@@ -66,7 +65,7 @@ export class Credentials {
   /** False if there was nothing to remove. */
   remove(workspaceId?: string): boolean {
     const path = this.#hasHome && this.pathOf(workspaceId);
-    if (!path || !existsSync(path)) return false;
+    if (!path || !exists(path)) return false;
     try {
       Deno.removeSync(path);
     } catch (cause) {
@@ -77,7 +76,7 @@ export class Credentials {
 
   /** The workspaces whose tokens are saved. One whose file is damaged can be found only by id. */
   workspaces(): { id: string; name: string }[] {
-    if (!this.#hasHome || !existsSync(this.#directory)) return [];
+    if (!this.#hasHome || !exists(this.#directory)) return [];
     return [...Deno.readDirSync(this.#directory)].flatMap((file) => {
       const id = file.name.replace(/\.json$/, "");
       try {

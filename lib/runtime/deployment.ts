@@ -1,12 +1,11 @@
 /** Where the agent runs: its workspace on a platform, and the directories that it can write. */
 
-import { existsSync } from "node:fs";
-import { join, resolve } from "node:path";
+import { join } from "node:path";
 import type { AgentWorkspace } from "../backends/backend.ts";
 import { defaultStateDirectory } from "../bridge/state.ts";
 import { isUuid, normalizeApiUrl } from "../platform/connection.ts";
 import type { Environment } from "../system/environment.ts";
-import { readTextIfPresent } from "../system/files.ts";
+import { exists, readTextIfPresent } from "../system/files.ts";
 import { excerpt } from "../system/text.ts";
 import { Problems } from "./problems.ts";
 import type { Template } from "./template.ts";
@@ -51,9 +50,9 @@ export function findToken(template: Template): string | undefined {
 
 /** On the platform, the template's volume is all that outlives a container, and may be all that it can write. */
 export function stateDirectoryOf({ env, cwd, directory, isMounted }: Template): string {
-  if (env.MOLECULE_STATE_DIR) return resolve(cwd, env.MOLECULE_STATE_DIR);
   const onVolume = join(directory, ".molkit");
-  const fits = isMounted && directory !== cwd && (existsSync(onVolume) || isWritable(directory));
+  const fits = !env.MOLECULE_STATE_DIR && isMounted && directory !== cwd &&
+    (exists(onVolume) || isWritable(directory));
   return fits ? onVolume : defaultStateDirectory(env);
 }
 

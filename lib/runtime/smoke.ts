@@ -1,8 +1,7 @@
-import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as z from "zod";
 import { type ModelScript, type ModelSim, startModelSim } from "../sim/model/mod.ts";
-import { fileError } from "../system/files.ts";
+import { exists, fileError } from "../system/files.ts";
 import { Agent } from "./agent.ts";
 import { loadDefinition, loadPrompt } from "./definition.ts";
 import { BUILT_IN } from "./prompt.ts";
@@ -36,7 +35,7 @@ const SCRIPT: ModelScript = ({ text, tools, toolResults: [result] }) =>
 
 /** Runs two turns of the real agent against the simulated model, in a directory of its own. */
 export async function smokeTest(found: Template, signal: AbortSignal): Promise<SmokeReport> {
-  const isPresent = existsSync(join(found.directory, "config.yaml")) ||
+  const isPresent = exists(join(found.directory, "config.yaml")) ||
     (await loadPrompt(found)).parts.some(({ source }) => source !== BUILT_IN);
   await using model = startModelSim({ respond: SCRIPT });
   const scratch = await Deno.makeTempDir({ prefix: "molkit-smoke-" }).catch((cause) => {

@@ -1,9 +1,8 @@
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { isInside, realPath } from "../backends/access.ts";
 import type { Environment } from "../system/environment.ts";
 import { MolkitError, usageError } from "../system/errors.ts";
-import { fileError } from "../system/files.ts";
+import { exists, fileError } from "../system/files.ts";
 import { tooLarge } from "../system/streams.ts";
 
 export const MAX_TEMPLATE_FILE_BYTES = 2 ** 20;
@@ -27,9 +26,9 @@ export function findTemplate(
   cwd: string,
   { named, otherwise = cwd }: { named?: string; otherwise?: string } = {},
 ): Template {
-  const mounted = env.WORKSPACE_CONFIG_PATH || (existsSync("/configs") ? "/configs" : undefined);
+  const mounted = env.WORKSPACE_CONFIG_PATH || (exists("/configs") ? "/configs" : undefined);
   const directory = resolve(cwd, named ?? mounted ?? otherwise);
-  if (named !== undefined && !existsSync(directory)) {
+  if (named !== undefined && !exists(directory)) {
     throw usageError(`No template is at ${directory}`, "Make one with: molecule runtime init");
   }
   return { directory, isMounted: !named && !!mounted, fallback: "/workspace", cwd, env };

@@ -1,7 +1,6 @@
-import { existsSync } from "node:fs";
 import { DatabaseSync } from "node:sqlite";
 import { messageOf, MolkitError } from "./errors.ts";
-import { openLockFile } from "./files.ts";
+import { exists, openLockFile } from "./files.ts";
 
 export interface DatabaseKind {
   /** What errors call the file, and their code, such as `journal`. */
@@ -18,7 +17,7 @@ export interface DatabaseKind {
 export function openDatabase(path: string, kind: DatabaseKind): DatabaseSync {
   // SQLite would make the file readable by all, and gives its other files the mode of this one.
   // Closing a file drops the process's locks on it, so one that SQLite may hold is not opened.
-  if (!existsSync(path)) openLockFile(path).close();
+  if (!exists(path)) openLockFile(path).close();
   let database: DatabaseSync | undefined;
   try {
     database = new DatabaseSync(path);

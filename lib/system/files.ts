@@ -8,6 +8,16 @@ export function fileError(action: string, path: string, cause: unknown): unknown
   return new MolkitError("file", `Cannot ${action} ${path}: ${reason}`, { cause });
 }
 
+/** `node:fs` has this too, but takes as long to load as Deno takes to start. */
+export function exists(path: string): boolean {
+  try {
+    return Boolean(Deno.statSync(path));
+  } catch (cause) {
+    if (cause instanceof Deno.errors.NotCapable) throw cause;
+    return false;
+  }
+}
+
 /** A text file without its BOM, or `undefined` if there is none. */
 export function readTextIfPresent(path: string): string | undefined {
   try {

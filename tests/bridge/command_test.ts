@@ -117,7 +117,7 @@ Deno.test("failures name their cause: status 2 for usage and 1 for the rest", as
       "http://10.0.0.1",
     ]],
     [1, /no workspace/, [crypto.randomUUID(), ...MOCK]],
-    [1, /refuses this workspace's token/, [id, ...MOCK, "--token", "wrong"]],
+    [1, /refuses this workspace's token/, [id, ...MOCK, "--token", "-vwrong"]],
     [1, /Cannot reach/, [team.peer.id, ...MOCK, "--api-url", "http://127.0.0.1:1"]],
     [1, /no-such-agent/, [id, "--backend-opt", "bin=no-such-agent"]],
   ];

@@ -1,4 +1,3 @@
-import { existsSync } from "node:fs";
 import { join, resolve } from "node:path";
 import {
   CONFIG_NAME,
@@ -10,7 +9,7 @@ import { writeConfigValue } from "../../../lib/platform/config_yaml.ts";
 import { SETTING_KEYS, settingKey, SETTINGS } from "../../../lib/platform/settings.ts";
 import { homeDirectory } from "../../../lib/system/environment.ts";
 import { hasCode, MolkitError } from "../../../lib/system/errors.ts";
-import { writePrivateFile } from "../../../lib/system/files.ts";
+import { exists, writePrivateFile } from "../../../lib/system/files.ts";
 import type { Context } from "../../context.ts";
 import { type GlobalFlags, openSession, type Session } from "../session.ts";
 
@@ -81,7 +80,7 @@ export async function init(
 ): Promise<void> {
   const session = await tolerantSession(flags, context);
   const path = resolve(context.cwd, flags.config ?? CONFIG_NAME);
-  const replaced = existsSync(path);
+  const replaced = exists(path);
   await writePrivateFile(path, scaffold(), { replace: flags.force === true }).catch((cause) => {
     if (!hasCode(cause, "exists")) throw cause;
     throw new MolkitError("exists", cause.message, { hint: "Pass --force to replace it" });
