@@ -185,11 +185,13 @@ Deno.test("a Claude Code too old to lock down gets no message", async () => {
   await prepare(version("2.1.248"));
 });
 
-Deno.test("args that would mix senders' conversations are refused", async () => {
+Deno.test("args that would mix conversations or drop the lock-down are refused", async () => {
   await using rig = new Rig();
   for (const args of ["-c", "--model x --resume=1", "'--continue'", "--output-format json"]) {
     await failure(rig.backend("claude-code", { args }), "usage", /args cannot hold/);
   }
+  const skipping = rig.backend("claude-code", { args: "--dangerously-skip-permissions" });
+  assert.match((await failure(skipping, "usage")).hint, /access=full/);
   await rig.backend("claude-code", { args: `--append-system-prompt "Count with wc -c"` });
 });
 

@@ -35,7 +35,8 @@ export async function startRealGateway(rig: Rig) {
     },
     agents: {
       defaults: { model: { primary: "sim/sim" }, heartbeat: { every: "0m" }, skipBootstrap: true },
-      entries: { main: { default: true }, peers: { tools: { profile: "minimal" } } },
+      ownership: "explicit",
+      entries: { main: {}, peers: { tools: { profile: "minimal" } } },
     },
   };
   rig.write("../home/.openclaw/openclaw.json", JSON.stringify(config), 0o600);

@@ -1,8 +1,8 @@
 /** How Claude Code is started at each level of access. */
 
-import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { usageError } from "../../system/errors.ts";
+import { exists } from "../../system/files.ts";
 import { TOOL_SERVER_NAME } from "../../tools/tool_server.ts";
 import { type Access, CREDENTIAL_FILES } from "../access.ts";
 
@@ -27,6 +27,8 @@ export const ONE_CONVERSATION_ENV = {
   CLAUDE_CODE_DISABLE_AUTO_MEMORY: "1",
   CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: "1",
   CLAUDE_CODE_DISABLE_CRON: "1",
+  // Older versions would write a turn to the transcript only some time after answering it.
+  CLAUDE_CODE_EAGER_FLUSH: "1",
 };
 
 /** These would mix senders' conversations, or break the protocol. */
@@ -52,7 +54,7 @@ function accessFlags(access: Access): string[] {
 /** `bin` is shell text, such as `npx claude`, unless it is the path of a file. */
 export function programText(bin: string, cwd: string): string {
   const path = resolve(cwd, bin);
-  if (!/[\\/]/.test(bin) || !existsSync(path)) return bin;
+  if (!/[\\/]/.test(bin) || !exists(path)) return bin;
   return Deno.build.os === "windows" ? `"${path}"` : `'${path.replaceAll("'", "'\\''")}'`;
 }
 
@@ -64,6 +66,14 @@ export function sessionFlags(access: Access, args: string): string {
     throw usageError(
       `The claude-code option args cannot hold ${reserved}`,
       "molkit sets the formats itself, and resumes each sender's own conversation",
+    );
+  }
+  if (
+    access !== "full" && /--dangerously-skip-permissions|bypassPermissions/.test(withoutPhrases)
+  ) {
+    throw usageError(
+      `The claude-code option args cannot skip permissions under access=${access}`,
+      "To give every sender your rights, pass --backend-opt access=full instead",
     );
   }
   return [

@@ -14,7 +14,7 @@ const DEFAULT_PORT = 18789;
 const secret = z.string().optional().catch(undefined);
 const config = z.object({
   gateway: z.object({
-    port: z.int().optional(),
+    port: z.coerce.number().int().min(1).max(65535).optional(),
     auth: z.object({ mode: secret, token: secret, password: secret }).optional(),
   }),
 });
