@@ -11,8 +11,8 @@ import type { Environment } from "./lib/system/environment.ts";
 import type { Program } from "./lib/system/process.ts";
 
 const PROGRAMS = {
-  molecule: () => import("./commands/molecule/program.ts"),
-  molty: () => import("./commands/molty/program.ts"),
+  molecule: () => import("./commands/molecule/run.ts"),
+  molty: () => import("./commands/molty/run.ts"),
 };
 
 /** After a second Ctrl-C, how long a command has to end its children before we exit anyway. */

@@ -1,5 +1,4 @@
 import { type Command, CommanderError, Option } from "commander";
-import { toMolkitError } from "../../lib/system/errors.ts";
 import { terminalSafe } from "../../lib/system/text.ts";
 import { VERSION } from "../../lib/version.ts";
 import { addCompletionCommand } from "../completion.ts";
@@ -55,16 +54,14 @@ function withValuesAttached(args: string[], program: Command): string[] {
   return attached;
 }
 
-/** Runs one command line and gives its exit status. */
-export async function run(args: string[], context: Context): Promise<number> {
+/** Runs the command that `args` name. Commander reports its own errors, so they give a status. */
+export async function dispatch(args: string[], context: Context): Promise<number> {
+  const program = createProgram(context);
   try {
-    const program = createProgram(context);
     await program.parseAsync(withValuesAttached(args, program), { from: "user" });
     return 0;
-  } catch (thrown) {
-    if (thrown instanceof CommanderError) return thrown.exitCode === 0 ? 0 : 2;
-    const { code, message, hint } = toMolkitError(thrown);
-    context.stderr.write(terminalSafe(`molecule: ${message}\n${hint ? `${hint}\n` : ""}`));
-    return code === "usage" ? 2 : 1;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    return error.exitCode === 0 ? 0 : 2;
   }
 }

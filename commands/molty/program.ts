@@ -1,6 +1,5 @@
 import { type Command, CommanderError } from "commander";
-import { toMolkitError, usageError } from "../../lib/system/errors.ts";
-import { terminalSafe } from "../../lib/system/text.ts";
+import { hasCode, MolkitError, usageError } from "../../lib/system/errors.ts";
 import { parseDuration } from "../../lib/system/time.ts";
 import { VERSION } from "../../lib/version.ts";
 import { addCompletionCommand } from "../completion.ts";
@@ -48,33 +47,16 @@ export function createProgram(context: Context): Command {
   return program;
 }
 
-function fromCommander({ code, message }: CommanderError): Error {
-  const text = code === "commander.help" ? "No command given" : message.replace(/^error: /, "");
-  return usageError(text.replaceAll("\n", " "), "See molty --help");
-}
-
-/** Runs one command line and gives its exit status, which is 0 or 1. */
-export async function run(args: string[], context: Context): Promise<number> {
+/** Runs the command that `args` name, and notes in `seen` how a fault should be reported. */
+export async function dispatch(args: string[], context: Context, seen: Seen): Promise<void> {
   const program = createProgram(context);
-  const seen: Seen = {};
   try {
-    const rewritten = fromGoFlags(args, program, seen);
-    await program.parseAsync(rewritten, { from: "user" });
-    return 0;
-  } catch (thrown) {
-    if (thrown instanceof CommanderError && thrown.exitCode === 0) return 0;
-    const error = toMolkitError(thrown instanceof CommanderError ? fromCommander(thrown) : thrown);
-    const { code, hint, details } = error;
-    const message = code === "usage" ? inFlagTerms(error.message) : error.message;
-    // The server's stdout belongs to JSON-RPC.
-    const json = seen.json && seen.verb !== "mcp";
-    if (json) {
-      const { printResult } = await import("./session.ts");
-      printResult({ ...details, ok: false, error: message, code, hint }, { json }, context);
-    } else {
-      const lines = [`molty: ${message}`, details?.stderr, hint].filter(Boolean);
-      context.stderr.write(terminalSafe(`${lines.join("\n")}\n`));
-    }
-    return 1;
+    await program.parseAsync(fromGoFlags(args, program, seen), { from: "user" });
+  } catch (error) {
+    if (hasCode(error, "usage")) throw new MolkitError("usage", inFlagTerms(error.message), error);
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return;
+    const text = error.code === "commander.help" ? "No command given" : error.message;
+    throw usageError(text.replace(/^error: /, "").replaceAll("\n", " "), "See molty --help");
   }
 }

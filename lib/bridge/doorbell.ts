@@ -48,7 +48,7 @@ export async function ringOnEvents(options: DoorbellOptions): Promise<void> {
  * so a missing echo shows a stream that is dead or held back by a proxy.
  */
 async function follow(
-  { client, heartbeat, echoMs, signal }: DoorbellOptions,
+  { client, inbox, heartbeat, echoMs, signal }: DoorbellOptions,
   onEvent: (event: PlatformEvent) => void,
 ): Promise<void> {
   const cut = new AbortController();
@@ -68,6 +68,8 @@ async function follow(
       if (sentAt >= openedAt && heardAt < sentAt) watchdog ??= expectSign();
     };
     heartbeat.beatNow();
+    // Nothing from before this moment will be announced.
+    inbox.sweepNow();
     for await (const event of events) {
       heardAt = performance.now();
       relax();

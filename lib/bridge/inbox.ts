@@ -31,6 +31,8 @@ interface Head {
   seenAt: number;
 }
 
+const STREAM_HEAD_START_MS = 300;
+
 const now = () => performance.now();
 
 /**
@@ -75,7 +77,7 @@ export class Inbox {
 
   setStreamLive(live: boolean): void {
     this.#streamIsLive = live;
-    this.sweepNow();
+    if (!live) this.sweepNow();
   }
 
   sweepNow(): void {
@@ -86,6 +88,8 @@ export class Inbox {
   /** Polls until the signal aborts. Throws only what waiting cannot mend. */
   async run(): Promise<void> {
     const { client, signal, emit, intervalMs, timing } = this.#options;
+    // A stream that opens asks for a sweep, so starting without it would read a backlog twice.
+    await this.#alarm.wait(STREAM_HEAD_START_MS, signal);
     for (let failures = 0; !signal.aborted;) {
       let waitMs: number;
       try {

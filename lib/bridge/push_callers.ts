@@ -8,7 +8,7 @@ import type { Entry, Journal } from "./journal.ts";
 import type { Outcome } from "./replies.ts";
 
 /** How many of the newest rows to search for a pushed message, at first and after a pause. */
-const SEARCH_DEPTHS = [10, 500];
+const SEARCH_DEPTHS = [10, 150];
 
 function digestOf({ text, files }: Content): string {
   return createHash("sha256").update(JSON.stringify([text, files.map(({ name }) => name)]))

@@ -2,7 +2,8 @@ import { hasCode, MolkitError } from "../system/errors.ts";
 import { type Connection, route } from "./connection.ts";
 import type { ActivityRow } from "./messages.ts";
 
-const MAX_ROWS = 500;
+/** The platform allows 500, but text that long lands in the part of the heap that is freed last. */
+const MAX_ROWS = 150;
 const PAGE_BYTES = 2 ** 25;
 /** A row holds up to 16 MiB of request and 64 MiB of response, and JSON escapes can swell both. */
 const ROW_BYTES = 2 ** 28;

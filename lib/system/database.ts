@@ -30,8 +30,9 @@ export function openDatabase(path: string, kind: DatabaseKind): DatabaseSync {
       });
     }
     if (value("PRAGMA quick_check(1)") !== "ok") throw new Error("the file is malformed");
-    database.exec(`PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
-      PRAGMA wal_autocheckpoint = 4000; PRAGMA journal_size_limit = ${2 ** 25}; BEGIN IMMEDIATE`);
+    // A commit writes whole pages, and ours mostly change one small row.
+    database.exec(`PRAGMA page_size = 1024; PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;
+      PRAGMA wal_autocheckpoint = 16000; PRAGMA journal_size_limit = ${2 ** 25}; BEGIN IMMEDIATE`);
     if (isNew()) database.exec(`${kind.schema}; PRAGMA user_version = ${kind.format}`);
     database.exec("COMMIT");
     return database;

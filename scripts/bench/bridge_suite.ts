@@ -1,5 +1,7 @@
 /** `molecule connect` in its own process, beside a baseline, on the simulated platform. */
 
+import { writeCursor } from "../../lib/bridge/cursor.ts";
+import { defaultStateDirectory, statePaths } from "../../lib/bridge/state.ts";
 import { startPlatformSim } from "../../lib/sim/platform/mod.ts";
 import { sleep } from "../../lib/system/time.ts";
 import { programCommand, Sandbox } from "../../tests/support/sandbox.ts";
@@ -41,6 +43,8 @@ class Stage implements AsyncDisposable {
       this.#undo.use(startBaseline({ url, id, token, cursor: this.#cursor, turnMs }));
     } else {
       const { env, cwd } = this.#undo.use(new Sandbox({ MOLECULE_WORKSPACE_TOKEN: token }));
+      const { cursor } = statePaths(defaultStateDirectory(env), id);
+      await writeCursor(cursor, id, { rowId: this.#cursor, floor: 0 });
       const backend = turnMs ? ["exec", "--backend-opt", `cmd=sleep ${turnMs / 1000}`] : ["mock"];
       const { command, args } = programCommand("molecule");
       args.push("connect", id, "--api-url", url, "--backend", ...backend);
