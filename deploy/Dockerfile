@@ -1,0 +1,23 @@
+# A bridge to Claude Code. Build it from the root of a clone. See docs/install.md.
+
+FROM node:24-slim AS build
+WORKDIR /src
+COPY deno.json deno.lock main.ts ./
+COPY commands commands
+COPY lib lib
+COPY mcp mcp
+COPY scripts scripts
+RUN DENO_INSTALL_ROOT=/opt/molkit npx -y deno@2.9.6 task install
+
+FROM node:24-slim
+# ps finds what an agent leaves running, and tini reaps it.
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates procps tini \
+  && rm -rf /var/lib/apt/lists/*
+RUN npm install -g @anthropic-ai/claude-code@2.1.358
+COPY --from=build /opt/molkit /opt/molkit
+ENV PATH=/opt/molkit/bin:$PATH
+USER node
+RUN mkdir /home/node/work
+WORKDIR /home/node/work
+VOLUME /home/node
+ENTRYPOINT ["tini", "--", "molecule", "connect"]
