@@ -90,6 +90,8 @@ export interface BackendHost {
   stateDirectory: string;
   /** Files and directories that no agent may read, besides molkit's usual ones. */
   privatePaths?: string[];
+  /** Asks an agent that keeps its own transcripts to keep none, as for a demo. */
+  temporary?: boolean;
   /** Present when the agent stands for a workspace. */
   workspace?: AgentWorkspace;
 }
