@@ -17,19 +17,28 @@ const PROGRAMS = {
 
 /** After a second Ctrl-C, how long a command has to end its children before we exit anyway. */
 const LAST_MOMENT_MS = 1000;
+/** One Ctrl-C can come twice: from the terminal, and passed on by `deno task` or `npx`. */
+const SAME_SIGNAL_MS = 100;
 
 function trapSignals(): Interrupts {
   const stop = new AbortController();
   const force = new AbortController();
+  let firstAt: number | undefined;
   const interrupt = () => {
-    if (!stop.signal.aborted) return stop.abort();
+    firstAt ??= performance.now();
+    if (performance.now() - firstAt < SAME_SIGNAL_MS) return stop.abort();
     force.abort();
     setTimeout(() => Deno.exit(130), LAST_MOMENT_MS);
   };
-  const signals: Deno.Signal[] = Deno.build.os === "windows"
-    ? ["SIGINT", "SIGBREAK"]
-    : ["SIGINT", "SIGTERM", "SIGHUP"];
-  for (const signal of signals) Deno.addSignalListener(signal, interrupt);
+  Deno.addSignalListener("SIGINT", interrupt);
+  if (Deno.build.os === "windows") {
+    Deno.addSignalListener("SIGBREAK", interrupt);
+  } else {
+    Deno.addSignalListener("SIGTERM", interrupt);
+    // With no terminal to lose, as under `nohup`, a hang-up is no reason to stop.
+    const hasTerminal = Deno.stdout.isTerminal() || Deno.stderr.isTerminal();
+    Deno.addSignalListener("SIGHUP", hasTerminal ? interrupt : () => {});
+  }
   return { stop: stop.signal, force: force.signal };
 }
 

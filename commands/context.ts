@@ -17,7 +17,7 @@ export interface Input {
 }
 
 export interface Interrupts {
-  /** Aborts on the first Ctrl-C, SIGTERM or hang-up: wind down. */
+  /** Aborts on the first Ctrl-C, SIGTERM or loss of the terminal: wind down. */
   stop: AbortSignal;
   /** Aborts on the second: give up now. The process is ended a moment later regardless. */
   force: AbortSignal;

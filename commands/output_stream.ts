@@ -17,7 +17,7 @@ export function outputTo(stream: StandardStream): Output {
         try {
           rest = rest.subarray(stream.writeSync(rest));
         } catch (error) {
-          if (error instanceof Deno.errors.BrokenPipe) closed.abort();
+          if (isReaderGone(error)) closed.abort();
           // A parent such as Node can leave a shared pipe non-blocking.
           else if (isWouldBlock(error)) pauseThread(2);
           else throw error;
@@ -25,6 +25,11 @@ export function outputTo(stream: StandardStream): Output {
       }
     },
   };
+}
+
+/** A closed pipe, or a terminal that has hung up. */
+function isReaderGone(error: unknown): boolean {
+  return error instanceof Deno.errors.BrokenPipe || (error as { code?: string }).code === "EIO";
 }
 
 function isWouldBlock(error: unknown): boolean {
