@@ -1,6 +1,7 @@
 import assert from "node:assert/strict";
 import { cpSync } from "node:fs";
 import { join } from "node:path";
+import { DENO_FLAGS } from "../../commands/deno_flags.ts";
 import { scaffold } from "../../lib/runtime/scaffold.ts";
 import { ROOT } from "../support/programs.ts";
 import { Sandbox } from "../support/sandbox.ts";
@@ -20,9 +21,11 @@ Deno.test("the Dockerfile's build step and entry point work outside Docker", asy
       cpSync(join(ROOT, name), join(sandbox.cwd, name), { recursive: true });
     }
   }
-  const bundling = argumentsOf("RUN deno")[0].split(" ").map(relocated);
-  const built = await sandbox.spawn(Deno.execPath(), bundling).finished;
+  assert.deepEqual(argumentsOf("RUN deno"), ["task bundle"]);
+  const built = await sandbox.spawn(Deno.execPath(), ["task", "bundle"]).finished;
   assert.equal(built.code, 0, built.stderr);
+  const [from, to] = argumentsOf("COPY --from=build")[0].split(" ");
+  Deno.renameSync(from.replace("/src", sandbox.cwd), relocated(to));
 
   // The last stage has neither the source nor the module cache.
   await Deno.remove(sandbox.cwd, { recursive: true });
@@ -34,6 +37,8 @@ Deno.test("the Dockerfile's build step and entry point work outside Docker", asy
     WORKSPACE_CONFIG_PATH: directory,
   };
   const entry = JSON.parse(argumentsOf("ENTRYPOINT")[0]).map(relocated);
+  const flags = entry.filter((word) => /^--./.test(word));
+  assert.deepEqual(flags, ["--no-config", ...DENO_FLAGS]);
   const args = [...entry.slice(entry.indexOf("deno") + 1), "smoke"];
   const smoke = await sandbox.spawn(Deno.execPath(), args, { env, cwd: directory }).finished;
   assert.deepEqual([smoke.code, smoke.stderr], [0, ""]);
