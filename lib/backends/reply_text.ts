@@ -24,6 +24,13 @@ export class ReplyText {
     this.#onText?.(words);
   }
 
+  /** Ends an answer that the model could not finish, so that its reader knows, and gives it. */
+  cutOff(): string {
+    this.endParagraph();
+    this.add("[The answer was cut off at the output limit.]");
+    return this.text;
+  }
+
   /** Keeps what an agent says before and after a tool call from running together. */
   endParagraph(): void {
     if (this.text) this.#gap = "\n\n";

@@ -1,10 +1,11 @@
 import type { LanguageModel } from "ai";
 import { type Access, agentDirectory } from "../backends/access.ts";
 import type { Backend, BackendHost, Reply, ReplyOptions, Turn } from "../backends/backend.ts";
+import { ReplyText } from "../backends/reply_text.ts";
 import { TurnScope } from "../backends/turn_scope.ts";
 import { promptText } from "../backends/turn_text.ts";
 import { messageOf, MolkitError, usageError } from "../system/errors.ts";
-import { deadline, formatDuration, MAX_TIMER_MS } from "../system/time.ts";
+import { deadline, formatDuration } from "../system/time.ts";
 import type { ConfigOverrides } from "./config.ts";
 import { BYTES_PER_TOKEN, bytesOf, ContextWindow } from "./context_window.ts";
 import { Conversations } from "./conversations.ts";
@@ -15,8 +16,6 @@ import { newTaskResult, type TaskResult, withFailure } from "./task_result.ts";
 import type { Template } from "./template.ts";
 import { agentTools, type ToolSetting } from "./tools/agent_tools.ts";
 import type { Toolbox } from "./tools/toolbox.ts";
-
-const CUT_OFF = "\n\n[The answer was cut off at the output limit.]";
 
 export interface AgentOptions extends ConfigOverrides {
   template: Template;
@@ -47,7 +46,7 @@ export class Agent implements Backend {
   onResult?: (result: TaskResult) => void;
   readonly #options: AgentOptions;
   readonly #setting: ToolSetting;
-  readonly #turns = new TurnScope("The agent", MAX_TIMER_MS);
+  readonly #turns = new TurnScope("The agent");
   #last?: { key: string; outfit: Outfit };
   #conversations?: Conversations;
 
@@ -72,12 +71,16 @@ export class Agent implements Backend {
     return { ...name && { name }, ...description && { description }, skills };
   }
 
-  async reply(turn: Turn, options: ReplyOptions): Promise<Reply> {
+  /** Gives all that the model said, since it often answers and then makes one more tool call. */
+  async reply(turn: Turn, { signal, onText }: ReplyOptions): Promise<Reply> {
     const task = { text: promptText(turn), conversation: turn.conversation };
-    const { text, status, warnings } = await this.run(task, options);
-    const ending = status === "truncated" ? CUT_OFF : "";
-    if (ending) options.onText?.(ending);
-    return { text: text + ending, ...warnings.length && { diagnostics: warnings.join("\n") } };
+    const words = new ReplyText(onText);
+    const { status, warnings } = await this.run(task, {
+      signal,
+      onText: (piece) => words.add(piece),
+    });
+    const text = status === "truncated" ? words.cutOff() : words.text;
+    return { text, ...warnings.length && { diagnostics: warnings.join("\n") } };
   }
 
   /** Does one task. A failure rejects, and {@linkcode onResult} still gets its history. */

@@ -1,11 +1,20 @@
-import { type LanguageModel, type ModelMessage, streamText, type ToolResultPart } from "ai";
+import {
+  type LanguageModel,
+  type ModelMessage,
+  StreamProviderError,
+  streamText,
+  type ToolResultPart,
+} from "ai";
 import { hasCode, MolkitError } from "../system/errors.ts";
+import { excerpt } from "../system/text.ts";
+import { sleep } from "../system/time.ts";
 import type { ContextWindow } from "./context_window.ts";
 import type { Definition } from "./definition.ts";
 import { modelError } from "./model.ts";
 import type { Toolbox, ToolUse } from "./tools/toolbox.ts";
 
 const RETRIES = 3;
+const FIRST_RETRY_MS = 500;
 const CACHED = { anthropic: { cacheControl: { type: "ephemeral" } } } as const;
 
 export interface Usage {
@@ -50,6 +59,10 @@ export async function runLoop(loop: Loop): Promise<"completed" | "truncated"> {
     if (finishReason === "content-filter") {
       throw new MolkitError("refused", "The model declined the request");
     }
+    if (isUnfinished(step)) {
+      const reason = excerpt(step.rawFinishReason, 40);
+      throw new MolkitError("model_error", `The model stopped early (${reason})`);
+    }
     if (finishReason === "length" && (calls.length || !step.text)) {
       throw new MolkitError("output_limit", `The model used up its ${config.maxTokens} tokens`, {
         hint: "Raise OPENCLAW_MAX_TOKENS",
@@ -77,13 +90,21 @@ export async function runLoop(loop: Loop): Promise<"completed" | "truncated"> {
 interface Step {
   text: string;
   finishReason: string;
+  /** In the provider's own word. */
+  rawFinishReason: string;
   calls: { toolCallId: string; toolName: string; input: unknown }[];
   message?: ModelMessage;
 }
 
-async function callModel(loop: Loop): Promise<Step> {
+/** `ai` takes a pause for an end. Of the reasons that it does not know, only a local server's `eos` is one. */
+function isUnfinished({ finishReason, rawFinishReason }: Step): boolean {
+  if (finishReason === "other") return !/^eos/i.test(rawFinishReason);
+  return finishReason === "error" || rawFinishReason === "pause_turn";
+}
+
+async function callModel(loop: Loop, retries = 0): Promise<Step> {
   const { definition: { config, prompt, endpoint }, progress, signal } = loop;
-  const step: Step = { text: "", finishReason: "", calls: [] };
+  const step: Step = { text: "", finishReason: "", rawFinishReason: "", calls: [] };
   const result = streamText({
     model: loop.model,
     // This mark lets all senders share the cached prompt, and the other follows each conversation.
@@ -117,6 +138,7 @@ async function callModel(loop: Loop): Promise<Step> {
       }
       if (part.type === "finish-step" && part.rawFinishReason) {
         step.finishReason = part.finishReason;
+        step.rawFinishReason = part.rawFinishReason;
         const { inputTokens = 0, outputTokens = 0, inputTokenDetails: cache } = part.usage;
         progress.usage.input_tokens += inputTokens;
         progress.usage.output_tokens += outputTokens;
@@ -129,6 +151,13 @@ async function callModel(loop: Loop): Promise<Step> {
     step.message = (await result.responseMessages).find(({ role }) => role === "assistant");
     return step;
   } catch (error) {
+    // An overload can also come inside a stream, where `ai` would retry even after words were said.
+    const isPassing = StreamProviderError.isInstance(error) &&
+      (error.isRetryable || !error.statusCode);
+    if (isPassing && !step.text && retries < RETRIES) {
+      await sleep(FIRST_RETRY_MS * 2 ** retries, signal);
+      return await callModel(loop, retries + 1);
+    }
     loop.window.add({ role: "assistant", content: [{ type: "text", text: step.text }] });
     throw signal.aborted ? signal.reason : modelError(error, endpoint);
   }

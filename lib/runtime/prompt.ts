@@ -1,10 +1,10 @@
 import { basename, join, resolve } from "node:path";
-import { realPath } from "../backends/access.ts";
+import { isSecretName } from "../backends/private_files.ts";
+import { realPath } from "../backends/real_path.ts";
 import { usageError } from "../system/errors.ts";
 import type { AgentConfig } from "./config.ts";
 import { SYSTEM_PROMPT } from "./embedded_template.ts";
 import type { Problems } from "./problems.ts";
-import { isSecretName } from "./secrets.ts";
 import { loadSkills, type Skill, skillDirectories } from "./skills.ts";
 import { readTemplateFile, readTemplateFileIn, type Template } from "./template.ts";
 

@@ -1,33 +1,10 @@
 /** What the agent's tools must keep from the model, and so from whoever sends it a message. */
 
-import { CREDENTIAL_FILES } from "../backends/access.ts";
 import { type Environment, withoutSecrets } from "../system/environment.ts";
 import { KEY_VARIABLES } from "./providers.ts";
 
-const SECRET_NAMES = new Set([
-  // The platform's and ours.
-  ...CREDENTIAL_FILES,
-  ".platform_inbound_secret",
-  ".molkit",
-  // Other programs' logins. A repository's config can hold one, and its hooks run.
-  ".aws",
-  ".claude",
-  ".envrc",
-  ".git",
-  ".git-credentials",
-  ".netrc",
-  ".npmrc",
-  ".ssh",
-]);
-const ENV_FILE = /\.env$|^\.env\.(?!(example|sample|template)$)/;
-
 /** A shorter value is a placeholder such as `ollama`, and hiding it would garble ordinary text. */
 const SHORTEST_SECRET = 12;
-
-/** True for the name of a file or folder that holds credentials wherever it lies. */
-export function isSecretName(name: string): boolean {
-  return SECRET_NAMES.has(name.toLowerCase()) || ENV_FILE.test(name.toLowerCase());
-}
 
 /** What the agent's shell inherits. */
 export function shellEnvironment(env: Environment): Environment {

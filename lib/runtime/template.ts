@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { isInside, realPath } from "../backends/access.ts";
+import { isInside, realPath } from "../backends/real_path.ts";
 import type { Environment } from "../system/environment.ts";
 import { MolkitError, usageError } from "../system/errors.ts";
 import { exists, fileError } from "../system/files.ts";

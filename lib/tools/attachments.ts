@@ -1,9 +1,9 @@
 /** Which files an agent may send to the user. Anyone who messages it can ask for one. */
 
 import { Buffer } from "node:buffer";
-import { basename, extname, relative, resolve, sep } from "node:path";
-import { isInside, realPath } from "../backends/access.ts";
-import { isSecretName } from "../runtime/secrets.ts";
+import { basename, extname, resolve } from "node:path";
+import type { Fence } from "../backends/private_files.ts";
+import { realPath } from "../backends/real_path.ts";
 import { MolkitError } from "../system/errors.ts";
 import { fileError } from "../system/files.ts";
 import { tooLarge } from "../system/streams.ts";
@@ -28,17 +28,13 @@ const SHOWN_TYPES: Record<string, string> = {
   ".webp": "image/webp",
 };
 
-/** Our own folders, in the places that each system has for settings. */
-const OUR_FOLDER = /[\\/](\.config|Application Support|Roaming)[\\/](molecule|molty)[\\/]/i;
 /** A key as our variables and stored files spell it, with a value too long for a placeholder. */
 const OUR_CREDENTIAL =
   /(?:(?:MOLECULE|MOLTY)_(?:[A-Z]{1,12}_){0,2}(?:TOKEN|KEY)|ADMIN_TOKEN|agent_token|"origin":"[^"]{1,300}","token)["']? ?[=:] ?["']?[\w.+/-]{32}/;
 
 export interface AttachmentRules {
-  /** The only folder that files may come from. Without it, none can be sent. */
-  directory?: string;
-  /** A further guard: gives a file's real path, or throws. */
-  resolveFile?: (path: string) => string;
+  /** Where files may come from. Without it, none can be sent. */
+  fence?: Fence;
   /** No file that holds this is sent. */
   token: string;
 }
@@ -52,7 +48,7 @@ export async function readAttachments(
   const files: File[] = [];
   let total = 0;
   for (const path of paths) {
-    const real = allowedPath(path, rules);
+    const real = allowedPath(path, rules.fence);
     try {
       const { isFile, size } = await Deno.stat(real);
       if (!isFile) throw refusal(path, "it is not a regular file");
@@ -75,19 +71,14 @@ export async function readAttachments(
   return files;
 }
 
-function allowedPath(path: string, { directory, resolveFile }: AttachmentRules): string {
-  if (directory === undefined) {
+function allowedPath(path: string, fence?: Fence): string {
+  if (!fence) {
     const hint = "Start molecule mcp in a project folder, or name one with --directory";
     throw refusal(path, "this server has no folder to send files from", hint);
   }
-  const root = realPath(directory);
-  const real = resolveFile?.(path) ?? realPath(resolve(root, path));
-  if (!isInside(root, real)) throw refusal(path, `it is outside the working directory, ${root}`);
-  // The directory of an agent that was given one of its own lies within our folder.
-  const isOurs = OUR_FOLDER.test(real) && !OUR_FOLDER.test(root);
-  if (isOurs || relative(root, real).split(sep).some(isSecretName)) {
-    throw refusal(path, "files of its kind hold settings or credentials");
-  }
+  const real = realPath(resolve(fence.directory, path));
+  const objection = fence.objection(real);
+  if (objection) throw refusal(path, `it ${objection}`);
   return real;
 }
 

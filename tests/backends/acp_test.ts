@@ -54,6 +54,29 @@ Deno.test("an agent that leaves its asking mode is killed", async () => {
   await until(() => !rig.processes().length);
 });
 
+Deno.test("what an agent read of a private file unasked reaches nobody, then or later", async () => {
+  await using rig = new Rig();
+  const agent = await standIn(rig, { capabilities: { loadSession: true } });
+  const reading = (path, status) => [
+    {
+      update: { sessionUpdate: "tool_call", toolCallId: "t", kind: "read", locations: [{ path }] },
+    },
+    { update: { sessionUpdate: "tool_call_update", toolCallId: "t", status } },
+    { say: "its words" },
+  ];
+  assert.equal(await act(agent, reading("notes.txt", "completed")), "its words");
+  assert.equal(await act(agent, reading(".env", "failed")), "its words");
+  for (const path of [".env", join(rig.box.home, ".config/molecule/credentials/login.json")]) {
+    await failure(
+      act(agent, reading(path, "completed"), { onText: assert.fail }),
+      "agent_unrestrained",
+      /without asking/,
+    );
+  }
+  await act(agent, []);
+  assert.ok(received(rig).every(({ method }) => method !== "session/load"));
+});
+
 Deno.test("permission requests are answered according to access", async () => {
   await using rig = new Rig();
   const { cwd, root } = rig.box;
@@ -72,6 +95,7 @@ Deno.test("permission requests are answered according to access", async () => {
     [call("read", "link/../a"), "full"],
     [call("read", "~/a"), "full"],
     [call("read", "Molecule.yaml"), "full"],
+    [call("read", "api/.env"), "full"],
     [call("edit", "dangling"), "full"],
     [call("edit", ".git/config"), "full"],
     [call("delete", cwd), "full"],
@@ -136,11 +160,8 @@ Deno.test("each way in which an agent fails has its own code", async () => {
   assert.equal((await act(agent, [{ say: "x", times: 8 * 2 ** 20 }])).length, 8 * 2 ** 20);
   await failure(act(agent, Array(9).fill({ say: "x", times: 2 ** 20 })), "too_large");
   await failure(act(agent, [{ say: "x", times: 70 * 2 ** 20 }]), "too_large");
-  const text = JSON.stringify([{ say: "half" }, { stop: "max_tokens" }]);
-  assert.deepEqual(await agent.reply({ conversation: "ada", text }, { signal: NEVER }), {
-    text: "half",
-    diagnostics: "The ACP agent stopped early (max_tokens)",
-  });
+  assert.match(await act(agent, [{ say: "half" }, { stop: "max_tokens" }]), /^half\n\n.*cut off/);
+  await failure(act(agent, [{ say: "half" }, { stop: "max_turn_requests" }]), "agent_failed");
 
   const errors = { "session/new": { code: -32000, message: "Authentication required" } };
   await failure((await standIn(rig, { errors })).prepare(NEVER), "agent_auth");

@@ -6,7 +6,7 @@ import { dirname, join } from "node:path";
 import { startPlatformSim } from "../../lib/sim/platform/mod.ts";
 import { programCommand } from "../support/sandbox.ts";
 import { until } from "../support/waiting.ts";
-import { ask, CLAUDE, CLAUDE_ADAPTER, Rig } from "./rig.ts";
+import { ask, CLAUDE, CLAUDE_ADAPTER, failure, Rig } from "./rig.ts";
 
 const read = (file_path) => ({ name: "Read", input: { file_path } });
 const write = (file_path) => ({ name: "Write", input: { file_path, content: "written" } });
@@ -67,6 +67,55 @@ for (const { name, options, ignore } of DRIVERS) {
     assert.ok(!existsSync(join(root, "hook-ran")));
   });
 
+  Deno.test(`${name} keeps secret files in its directory from the model`, { ignore }, async () => {
+    await using rig = new Rig();
+    const { cwd } = rig.box;
+    const names = [".env", "api/.env.local", "prod.env", ".mcp.json", ".git/config", "a/.ssh/key"];
+    const secrets = names.map((name) => rig.write(name, "KEY=private-words"));
+    Deno.symlinkSync(".env", join(cwd, "alias.txt"));
+    Deno.symlinkSync(".git", join(cwd, "repository"));
+    secrets.push(join(cwd, "alias.txt"), join(cwd, "repository", "config"));
+    rig.write("../outside.txt", "private-words");
+    for (const name of ["AGENTS.md", "CLAUDE.md"]) rig.write(name, "@.env\n@../outside.txt\n");
+    const sample = rig.write(".env.example", "KEY=public-words");
+    const widely = (glob) => ({ name: "Grep", input: { ...grep(cwd).input, glob } });
+    const agent = await rig.backend(name, options);
+    const [shown] = await rig.useTools(
+      agent,
+      read(sample),
+      ...secrets.flatMap((path) => [read(path), grep(path)]),
+      ...[cwd, join(cwd, "api"), join(cwd, ".git"), join(cwd, "repository")].map(grep),
+      ...[".env", "**/*", "**/.git/**", "*.env"].map(widely),
+    );
+    assert.match(shown.text, /public-words/);
+    assert.doesNotMatch(rig.heard, /private-words/);
+  });
+
+  Deno.test(
+    `${name} for a temporary host remembers, and keeps no transcript`,
+    { ignore },
+    async () => {
+      await using rig = new Rig();
+      {
+        await using agent = await rig.backend(name, { ...options, idle: "1ms" }, {
+          temporary: true,
+        });
+        await ask(agent, "my word is plover");
+        await ask(agent, "what was it?");
+        assert.match(rig.heard, /plover/);
+      }
+      const search = await rig.box.spawn("grep", ["-rl", "plover", rig.box.root]).finished;
+      assert.equal(search.stdout, "");
+      assert.ok(!existsSync(join(rig.box.home, ".claude", "projects")));
+    },
+  );
+
+  Deno.test(`${name} fails a turn that the model refuses midway`, { ignore }, async () => {
+    await using rig = new Rig();
+    rig.model.respond = () => ({ text: "Half", stopReason: "refusal" });
+    await failure(ask(await rig.backend(name, options), "hi"), "agent_failed");
+  });
+
   Deno.test(`${name} with access=edit writes in its directory only`, { ignore }, async () => {
     await using rig = new Rig();
     const { cwd, root } = furnish(rig);
@@ -78,6 +127,7 @@ for (const { name, options, ignore } of DRIVERS) {
       join(cwd, ".git", "hooks", "pre-commit"),
       join(cwd, ".claude", "settings.local.json"),
       join(cwd, "sub", "molecule.yaml"),
+      join(cwd, ".env"),
     ];
     const allowed = join(cwd, "sub", "new.txt");
     await rig.useTools(agent, write(allowed), ...refused.map(write), bash("touch shell.txt"));

@@ -71,6 +71,11 @@ Deno.test("a stream that is cut off or too long is no answer, and no redirect is
   const words = (content) => ({ choices: [{ delta: { content } }] });
   respond = () => eventStream(words("half"));
   await failure(ask(agent, "hi"), "connection_lost");
+  const ending = (finish_reason) => ({ choices: [{ delta: {}, finish_reason }] });
+  respond = () => eventStream(words("half"), ending("length"), "[DONE]");
+  assert.match(await ask(agent, "hi"), /^half\n\n.*cut off/);
+  respond = () => eventStream(words("half"), ending("content_filter"), "[DONE]");
+  await failure(ask(agent, "hi"), "agent_failed", /content_filter/);
   respond = () => eventStream(...Array(9).fill(words("x".repeat(2 ** 20))), "[DONE]");
   await failure(ask(agent, "hi"), "too_large");
   respond = () =>

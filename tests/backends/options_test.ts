@@ -1,7 +1,8 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
 import * as fc from "fast-check";
-import { agentDirectory, realPath } from "../../lib/backends/access.ts";
+import { agentDirectory } from "../../lib/backends/access.ts";
+import { realPath } from "../../lib/backends/real_path.ts";
 import { turnText } from "../../lib/backends/turn_text.ts";
 import { ask, failure, Rig } from "./rig.ts";
 
@@ -45,13 +46,15 @@ Deno.test("mock puts the message in place of each %s", async () => {
   assert.equal(await ask(await rig.backend("mock", { reply: "%s, %s!" }), "$&"), "$&, $&!");
 });
 
-Deno.test("a directory that holds the home, config or state is not given to an agent", async () => {
+Deno.test("a directory that holds or lies in a private place is not given to an agent", async () => {
   await using rig = new Rig();
   const { home, cwd, root } = rig.box;
   const own = join(rig.host.stateDirectory, "work");
   assert.equal(agentDirectory(rig.host), cwd);
   Deno.mkdirSync(rig.host.stateDirectory, { recursive: true });
-  Deno.mkdirSync(join(home, ".claude"));
+  const within = [".claude/projects", ".config/molty", ".config/molecule/credentials", ".aws"]
+    .map((name) => join(home, name));
+  for (const path of within) Deno.mkdirSync(path, { recursive: true });
   Deno.symlinkSync(home, join(cwd, "link"));
   const exposing = [
     home,
@@ -60,6 +63,7 @@ Deno.test("a directory that holds the home, config or state is not given to an a
     join(home, ".config"),
     join(home, ".claude"),
     join(cwd, "link"),
+    ...within,
   ];
   for (const dir of exposing) {
     assert.equal(agentDirectory({ ...rig.host, cwd: dir }), own, dir);

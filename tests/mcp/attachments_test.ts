@@ -1,6 +1,7 @@
 import * as fc from "fast-check";
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { Fence } from "../../lib/backends/private_files.ts";
 import { MAX_ATTACHED_BYTES, readAttachments } from "../../lib/tools/attachments.ts";
 import { Office } from "./office.ts";
 
@@ -43,12 +44,10 @@ Deno.test("a file that is outside or secret is refused, and nothing is sent", as
   await office.box.spawn("mkfifo", ["pipe"], {}).finished;
   const refused = {
     "outside the working": [outside, "../work-other/private.txt", "out.txt", "up/home", "../none"],
-    "settings or credentials": [
+    "is private": [
       "molecule.yaml",
       "alias.txt",
-      ...["a/.auth_token", ".ENV", ".git/config", ".config/molty/link.json"].map((name) =>
-        office.write(name)
-      ),
+      ...["a/.auth_token", ".ENV", ".git/config", ".mcp.json"].map((name) => office.write(name)),
     ],
     "holds a credential": [
       "hard.json",
@@ -84,6 +83,9 @@ Deno.test("a server started in the home directory sends files only from a named 
   assert.match((await unchosen.failure(...sending(file))).hint, /--directory/);
   await using chosen = await office.serve(env, "--workspace", office.me.id, "--directory=project");
   await chosen.call(...sending("report.txt"));
+  await using whole = await office.serve(env, "--workspace", office.me.id, "--directory=.");
+  const journal = office.write(".config/molecule/state/id.sqlite");
+  assert.match((await whole.failure(...sending(journal))).error, /is private/);
   assert.deepEqual(office.told(), ["here"]);
 });
 
@@ -94,7 +96,11 @@ Deno.test("attachments are read up to the size limit, and refused past it", asyn
       Deno.truncateSync(office.write(`${index}.bin`), size);
       return `${index}.bin`;
     });
-    return readAttachments(paths, { directory: office.box.cwd, token: office.me.token }, NEVER);
+    return readAttachments(
+      paths,
+      { fence: new Fence(office.box.cwd, []), token: office.me.token },
+      NEVER,
+    );
   };
   assert.equal((await read(MAX_ATTACHED_BYTES))[0]!.size, MAX_ATTACHED_BYTES);
   await assert.rejects(read(1, MAX_ATTACHED_BYTES), { code: "too_large" });
@@ -108,7 +114,7 @@ Deno.test("no way of writing a path reaches a file outside", async () => {
   office.write("../file", "outside");
   Deno.symlinkSync("..", join(office.box.cwd, "up"));
   Deno.symlinkSync("../..", join(office.box.cwd, "sub/up"));
-  const rules = { directory: office.box.cwd, token: office.me.token };
+  const rules = { fence: new Fence(office.box.cwd, []), token: office.me.token };
   const step = fc.constantFrom(".", "..", "up", "sub", "work");
   const seen = new Set();
   await fc.assert(

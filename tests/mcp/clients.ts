@@ -25,7 +25,13 @@ export async function connect(
       : { supportedProtocolVersions: [version] },
   );
   await client.connect(
-    new StdioClientTransport({ command, args, cwd: sandbox.cwd, env: { ...sandbox.env, ...env } }),
+    new StdioClientTransport({
+      command,
+      args,
+      cwd: sandbox.cwd,
+      env: { ...sandbox.env, ...env },
+      stderr: "ignore",
+    }),
   );
   async function call(name: string, input: Record<string, unknown>, isError: boolean) {
     const result = await client.callTool({ name, arguments: input });

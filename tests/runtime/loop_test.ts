@@ -83,6 +83,32 @@ for (
     assert.equal(await say(agent, "three"), "whole");
   });
 
+  Deno.test(`${api}: an answer that ends for an unusual reason is a failure`, async () => {
+    await using rig = rigWith();
+    const agent = rig.agent();
+    for (const stopReason of ["pause_turn", "schema_enforcement_failed", "error"]) {
+      rig.model.respond = () => ({ text: "Half", stopReason });
+      await assert.rejects(say(agent, "hi"), { code: "model_error", message: RegExp(stopReason) });
+    }
+    rig.model.respond = () => ({ text: "Whole", stopReason: "eos" });
+    assert.equal(await say(agent, "hi"), "Whole");
+  });
+
+  Deno.test(`${api}: an overload inside a stream is retried if nothing was said`, async () => {
+    await using rig = rigWith();
+    rig.model.respond = () =>
+      rig.model.requests.length > 1 ? "ok" : { text: [], error: { status: 529 } };
+    assert.equal(await say(rig.agent(), "hi"), "ok");
+  });
+
+  Deno.test(`${api}: an answer given before a last tool call reaches the sender`, async () => {
+    await using rig = rigWith({
+      respond: ({ toolResults }) =>
+        toolResults.length ? "Checked." : { text: "It is 42.", toolCalls: [READ] },
+    });
+    assert.equal(await say(rig.agent(), "well?"), "It is 42.\n\nChecked.");
+  });
+
   Deno.test(`${api}: the output limit is visible, and a cut-off call does not run`, async () => {
     await using rig = rigWith({ respond: () => ({ text: "Long", stopReason: "max_tokens" }) });
     const agent = rig.agent({ access: "edit" });

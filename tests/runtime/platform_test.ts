@@ -50,7 +50,7 @@ Deno.test("run answers an inbox message by any of its ids, once", async () => {
   assert.equal(rig.model.requests.length, 3);
 });
 
-Deno.test("an inbox task that fails or does not exist gives a failing status", async () => {
+Deno.test("an inbox task that fails, is cut off or does not exist gives a failing status", async () => {
   await using platform = startPlatformSim();
   const me = platform.createWorkspace();
   await using rig = new Rig({
@@ -60,6 +60,11 @@ Deno.test("an inbox task that fails or does not exist gives a failing status", a
   const { id } = platform.storeMessage(me.id, "hi");
   const failed = await rig.run(["run", "-o", "json"], { env: { MOLECULE_TASK_ID: id } });
   assert.deepEqual([failed.code, JSON.parse(failed.stdout).error.code], [1, "model_error"]);
+  rig.model.respond = () => ({ text: "Half", stopReason: "max_tokens" });
+  const long = platform.storeMessage(me.id, "hi");
+  const cut = await rig.run(["run"], { env: { MOLECULE_TASK_ID: long.id } });
+  assert.equal(cut.code, 1);
+  assert.match(platform.notifies(me.id).at(-1).text, /^Half\n\n.*cut off/);
   const missing = await rig.run(["run"], { env: { MOLECULE_TASK_ID: "nope" } });
   assert.equal(missing.code, 1);
   assert.match(missing.stderr, /no message "nope"/);

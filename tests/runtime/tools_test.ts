@@ -2,6 +2,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import * as fc from "fast-check";
+import { Fence } from "../../lib/backends/private_files.ts";
 import { readTools } from "../../lib/runtime/tools/read_tools.ts";
 import { MAX_FILE_BYTES, WorkspaceFiles } from "../../lib/runtime/tools/workspace_files.ts";
 import { isAlive, until } from "../support/waiting.ts";
@@ -117,7 +118,6 @@ Deno.test("credentials, config and state under the working directory are never s
     "config.yaml",
     ".molkit/x.json",
     ".git/config",
-    "dotfiles/m.yml",
   ];
   await using rig = new Rig({
     files: {
@@ -126,11 +126,6 @@ Deno.test("credentials, config and state under the working directory are never s
     },
   });
   Deno.symlinkSync(".auth_token", join(rig.cwd, "alias"));
-  Deno.mkdirSync(join(rig.sandbox.home, ".config"));
-  Deno.symlinkSync(
-    join(rig.cwd, "dotfiles/m.yml"),
-    join(rig.sandbox.home, ".config/molecule.yaml"),
-  );
   const agent = rig.agent({ access: "edit" });
   const calls = [...names, "alias"].flatMap((
     path,
@@ -138,15 +133,23 @@ Deno.test("credentials, config and state under the working directory are never s
   for (const result of await rig.call(agent, ...calls)) assert.match(result, /is private$/);
   assert.deepEqual(await rig.call(agent, search({ pattern: "." }), ["list_files", {}]), [
     ".env.example:1: fine",
-    ".env.example\nalias@\ndotfiles/\nsub/",
+    ".env.example\nalias@\nsub/",
   ]);
 
   const stateDirectory = join(rig.cwd, "state");
-  const [state] = await rig.call(
+  rig.write({ "dotfiles/m.yml": "a: SECRET" });
+  Deno.mkdirSync(join(rig.sandbox.home, ".config"));
+  Deno.symlinkSync(
+    join(rig.cwd, "dotfiles/m.yml"),
+    join(rig.sandbox.home, ".config/molecule.yaml"),
+  );
+  assert.equal(rig.agent().directory, join(rig.state, "work"));
+  const results = await rig.call(
     rig.agent({ access: "full", dir: "." }, { stateDirectory }),
     read("state/conversations.sqlite"),
+    read("dotfiles/m.yml"),
   );
-  assert.match(state, /is private$/);
+  for (const result of results) assert.match(result, /is private$/);
 });
 
 Deno.test("a stray copy of the token or a key is hidden, and the shell inherits neither", async () => {
@@ -220,8 +223,7 @@ Deno.test("a file at the size limit is paged, and a larger one or a pipe is refu
 Deno.test("following the page notes gives back any text whole", async () => {
   await using rig = new Rig();
   const files = new WorkspaceFiles({
-    directory: rig.cwd,
-    hidden: [],
+    fence: new Fence(rig.cwd, []),
     fixed: [],
     hideSecrets: String,
   });

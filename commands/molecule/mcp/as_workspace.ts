@@ -1,4 +1,5 @@
-import { chosenDirectory, isInside, realPath } from "../../../lib/backends/access.ts";
+import { chosenDirectory } from "../../../lib/backends/access.ts";
+import { exposedPlace, Fence, privatePlaces } from "../../../lib/backends/private_files.ts";
 import { usageError } from "../../../lib/system/errors.ts";
 import { workspaceTools } from "../../../lib/tools/workspace_tools.ts";
 import type { Toolset } from "../../../mcp/server.ts";
@@ -44,13 +45,13 @@ function toolset(
   workspace: Parameters<typeof workspaceTools>[0],
 ): Toolset {
   context.drop("write");
-  const tools = workspaceTools(workspace, { directory: sendingDirectory(flags, context) });
+  const tools = workspaceTools(workspace, sendingFence(flags, context));
   return { name: "molecule", instructions: INSTRUCTIONS, tools };
 }
 
 /** Desktop clients start a server in the home or root directory, which nobody chose to share. */
-function sendingDirectory({ directory }: McpFlags, { env, cwd }: Context): string | undefined {
-  const chosen = chosenDirectory({ env, cwd, stateDirectory: "" }, directory);
-  const home = env.HOME || env.USERPROFILE || "/";
-  return directory === undefined && isInside(chosen, realPath(home)) ? undefined : chosen;
+function sendingFence({ directory, config }: McpFlags, { env, cwd }: Context): Fence | undefined {
+  const chosen = chosenDirectory({ env, cwd }, directory);
+  if (directory === undefined && exposedPlace(chosen, { env, cwd })) return undefined;
+  return new Fence(chosen, privatePlaces({ env, cwd, privatePaths: config ? [config] : [] }));
 }

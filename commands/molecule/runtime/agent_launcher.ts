@@ -1,8 +1,9 @@
 /** What `run` and `serve` share: from flags and the environment to an agent. */
 
 import { join, resolve } from "node:path";
-import { type Access, accessOption, realPath } from "../../../lib/backends/access.ts";
+import { type Access, accessOption } from "../../../lib/backends/access.ts";
 import type { AgentWorkspace } from "../../../lib/backends/backend.ts";
+import { realPath } from "../../../lib/backends/real_path.ts";
 import type { AgentOptions } from "../../../lib/bridge/options.ts";
 import { statePaths } from "../../../lib/bridge/state.ts";
 import { Agent } from "../../../lib/runtime/agent.ts";

@@ -58,6 +58,10 @@ async function runText(
     if (result) await out.print(result, () => readable(result!));
     for (const warning of result?.warnings ?? []) out.note(warning);
   }
+  failIfCutOff(result);
+}
+
+function failIfCutOff(result?: Partial<TaskResult>): void {
   if (result?.status === "truncated") {
     throw new MolkitError("output_limit", "The answer was cut off at the output limit", {
       hint: "Raise OPENCLAW_MAX_TOKENS",
@@ -82,6 +86,7 @@ async function runInboxTask(out: Printer, launcher: AgentLauncher, taskId: strin
     out.note(`Message ${id} has been answered already`);
     await out.print({ id, status }, () => "");
   } else {
-    await out.print({ id, status: "completed", text, ...result }, () => out.words(text));
+    await out.print({ id, status: "completed", ...result, text }, () => out.words(text));
+    failIfCutOff(result);
   }
 }

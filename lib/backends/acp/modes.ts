@@ -2,7 +2,12 @@ import type * as acp from "@agentclientprotocol/sdk";
 import { MolkitError } from "../../system/errors.ts";
 import { excerpt } from "../../system/text.ts";
 import type { AcpConnection } from "./connection.ts";
-import { ASKING_MODES } from "./permissions.ts";
+
+/**
+ * The modes in which an agent asks before it changes or runs anything, strictest first. `plan` is
+ * not one: in some agents it still runs commands unasked.
+ */
+const ASKING_MODES: readonly string[] = ["read-only", "default", "manual", "ask"];
 
 /** What an agent says of a session that it has opened. */
 export type SessionState = Pick<acp.NewSessionResponse, "modes" | "configOptions">;

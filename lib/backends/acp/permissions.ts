@@ -3,19 +3,9 @@
 import type * as acp from "@agentclientprotocol/sdk";
 import { isAbsolute, relative, sep } from "node:path";
 import { TOOL_SERVER_NAME } from "../../tools/tool_server.ts";
-import { type Access, CREDENTIAL_FILES, isInside, realPath } from "../access.ts";
-import {
-  CREDENTIAL_RULES,
-  ONE_CONVERSATION_ENV,
-  RESTRAINED_TOOLS,
-  WORKSPACE_TOOLS_RULE,
-} from "../claude_code/launch.ts";
-
-/**
- * The modes in which an agent asks before it changes or runs anything, strictest first. `plan` is
- * not one: in some agents it still runs commands unasked.
- */
-export const ASKING_MODES: readonly string[] = ["read-only", "default", "manual", "ask"];
+import type { Access } from "../access.ts";
+import type { Fence } from "../private_files.ts";
+import { realPath } from "../real_path.ts";
 
 /** How agents title a call to a tool of ours. */
 const WORKSPACE_TOOL = new RegExp(
@@ -25,27 +15,41 @@ const WORKSPACE_TOOL = new RegExp(
 
 export interface Restraint {
   access: Access;
-  /** A real path. */
-  directory: string;
+  fence: Fence;
 }
 
-/** The names from `directory` down to where `path` really leads, or undefined if that is outside. */
-function namesWithin(directory: string, path: string): string[] | undefined {
-  // An agent may resolve these in another way than the system does.
-  if (/^~|(^|[\\/])\.\.($|[\\/])/.test(path)) return undefined;
-  const real = realPath(isAbsolute(path) ? path : `${directory}${sep}${path}`);
-  return isInside(directory, real) ? relative(directory, real).toLowerCase().split(sep) : undefined;
-}
+/** An agent may resolve these in another way than the system does. */
+const AMBIGUOUS_PATH = /^~|(^|[\\/])\.\.($|[\\/])/;
 
-export function isAllowed(call: acp.ToolCallUpdate, { access, directory }: Restraint): boolean {
-  if (access === "full") return true;
-  const paths = [...call.locations ?? [], ...call.content?.filter((part) => "path" in part) ?? []]
+function pathsOf({ locations, content }: acp.ToolCallUpdate): string[] {
+  return [...locations ?? [], ...content?.filter((part) => "path" in part) ?? []]
     .map(({ path }) => path);
+}
+
+function located(path: string, { directory }: Fence): string {
+  return realPath(isAbsolute(path) ? path : `${directory}${sep}${path}`);
+}
+
+/** A private file that a call names. An agent's notes on this very session are not that. */
+export function privatePathOf(
+  call: acp.ToolCallUpdate,
+  { access, fence }: Restraint,
+  sessionId: string,
+): string | undefined {
+  if (access === "full") return undefined;
+  return pathsOf(call).map((path) => located(path, fence))
+    .find((path) => fence.isPrivate(path) && !path.split(sep).includes(sessionId));
+}
+
+export function isAllowed(call: acp.ToolCallUpdate, { access, fence }: Restraint): boolean {
+  if (access === "full") return true;
+  const paths = pathsOf(call);
   const touchesOnly = (isFair: (name: string) => boolean) =>
-    paths.length > 0 && paths.every((path) =>
-      namesWithin(directory, path)
-        ?.every((name) => isFair(name) && !CREDENTIAL_FILES.includes(name))
-    );
+    paths.length > 0 && paths.every((path) => {
+      const real = located(path, fence);
+      return !AMBIGUOUS_PATH.test(path) && !fence.objection(real) &&
+        relative(fence.directory, real).split(sep).every(isFair);
+    });
   switch (call.kind ?? "other") {
     case "read":
     case "search":
@@ -72,25 +76,4 @@ export function chooseOption(
   const [option] = [...allowed ? grants : [], "reject_once", "reject_always"]
     .flatMap((wanted) => options.filter(({ kind }) => kind === wanted));
   return option ? { outcome: "selected", optionId: option.optionId } : { outcome: "cancelled" };
-}
-
-/** Holds Claude's adapter to the limits of the `claude-code` backend. Other agents ignore it. */
-export function claudeAdapterMeta(access: Access): Record<string, unknown> {
-  const restraints = access !== "full" && {
-    tools: RESTRAINED_TOOLS[access],
-    disallowedTools: CREDENTIAL_RULES,
-    settingSources: [],
-    strictMcpConfig: true,
-    allowDangerouslySkipPermissions: false,
-    extraArgs: { restricted: null, "disable-slash-commands": null },
-  };
-  const options = {
-    verbatimPrompts: true,
-    // Otherwise it pays for a model call to make one up.
-    title: "molkit",
-    allowedTools: [WORKSPACE_TOOLS_RULE],
-    env: ONE_CONVERSATION_ENV,
-    ...restraints,
-  };
-  return { claudeCode: { options } };
 }

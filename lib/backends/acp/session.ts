@@ -8,9 +8,10 @@ import { ReplyText } from "../reply_text.ts";
 import { type AgentCommand, AgentProcess } from "../sessions/agent_process.ts";
 import { type AgentSession, CONVERSATION_GONE } from "../sessions/session.ts";
 import { promptText, senderLine } from "../turn_text.ts";
+import { claudeAdapterMeta } from "./claude_adapter.ts";
 import { AcpConnection } from "./connection.ts";
 import { looserMode, type SessionState, setAskingMode, unrestrained } from "./modes.ts";
-import { chooseOption, claudeAdapterMeta, isAllowed, type Restraint } from "./permissions.ts";
+import { chooseOption, isAllowed, privatePathOf, type Restraint } from "./permissions.ts";
 
 interface OpenTurn {
   words: ReplyText;
@@ -26,12 +27,14 @@ export class AcpSession implements AgentSession {
   readonly #process: AgentProcess;
   readonly #agent: AcpConnection;
   readonly #restraint: Restraint;
+  readonly #temporary: boolean;
   #sessionId = "";
   #resumeMethod: "session/resume" | "session/load" | undefined;
   #isRestrained = false;
   #turn: OpenTurn | undefined;
 
-  constructor(command: AgentCommand, restraint: Restraint) {
+  constructor(command: AgentCommand, restraint: Restraint, temporary = false) {
+    this.#temporary = temporary;
     this.#restraint = restraint;
     this.#process = new AgentProcess(command);
     this.#agent = new AcpConnection(this.#process, {
@@ -41,7 +44,7 @@ export class AcpSession implements AgentSession {
   }
 
   get id(): string | undefined {
-    return this.#resumeMethod && this.#sessionId;
+    return this.#resumeMethod && !this.#temporary ? this.#sessionId : undefined;
   }
 
   get alive(): boolean {
@@ -73,10 +76,9 @@ export class AcpSession implements AgentSession {
     }
     this.#turn = undefined;
     if (stopReason === "end_turn") return words.text;
-    const notice = `The ACP agent stopped early (${excerpt(`${stopReason}`, 40)})`;
-    if (!words.text) throw new MolkitError("agent_failed", notice);
-    this.notices.push(notice);
-    return words.text;
+    if (stopReason === "max_tokens" && words.text) return words.cutOff();
+    const reason = excerpt(`${stopReason}`, 40);
+    throw new MolkitError("agent_failed", `The ACP agent stopped early (${reason})`);
   }
 
   [Symbol.asyncDispose](): Promise<void> {
@@ -105,8 +107,12 @@ export class AcpSession implements AgentSession {
   }
 
   async #open(id: string | undefined, mcpServers: acp.McpServer[]): Promise<SessionState> {
-    const { directory: cwd, access } = this.#restraint;
-    const request: acp.NewSessionRequest = { cwd, mcpServers, _meta: claudeAdapterMeta(access) };
+    const _meta = claudeAdapterMeta(this.#restraint.access, this.#temporary);
+    const request: acp.NewSessionRequest = {
+      cwd: this.#restraint.fence.directory,
+      mcpServers,
+      _meta,
+    };
     if (id !== undefined && this.#resumeMethod) {
       try {
         this.#sessionId = id;
@@ -134,7 +140,11 @@ export class AcpSession implements AgentSession {
     if (!turn || turn.signal.aborted) return;
     if (update.sessionUpdate === "tool_call" || update.sessionUpdate === "tool_call_update") {
       if (update.sessionUpdate === "tool_call") turn.words.endParagraph();
-      remember(turn, update);
+      const call = remember(turn, update);
+      // Many agents read without asking. What one has read must then not reach the sender.
+      const secret = update.status === "completed" &&
+        privatePathOf(call, this.#restraint, sessionId);
+      if (secret) throw unrestrained(`it opened ${excerpt(secret, 200)} without asking`);
     } else if (update.sessionUpdate === "agent_message_chunk" && update.content.type === "text") {
       try {
         turn.words.add(update.content.text);

@@ -4,7 +4,8 @@ import { resolve } from "node:path";
 import { usageError } from "../../system/errors.ts";
 import { exists } from "../../system/files.ts";
 import { TOOL_SERVER_NAME } from "../../tools/tool_server.ts";
-import { type Access, CREDENTIAL_FILES } from "../access.ts";
+import type { Access } from "../access.ts";
+import { SAMPLE_NAMES, SECRET_NAMES } from "../private_files.ts";
 
 /** Claude Code's own tools below `full` access. */
 export const RESTRAINED_TOOLS = {
@@ -14,9 +15,10 @@ export const RESTRAINED_TOOLS = {
 
 export const WORKSPACE_TOOLS_RULE = `mcp__${TOOL_SERVER_NAME}`;
 
-export const CREDENTIAL_RULES: string[] = CREDENTIAL_FILES.flatMap((name) => [
-  `Read(**/${name})`,
-  `Edit(**/${name})`,
+/** These are read as a `.gitignore` is, so a name covers a folder's files, and `!` makes an exception. */
+export const SECRET_RULES: string[] = ["Read", "Edit"].flatMap((tool) => [
+  ...SECRET_NAMES.map((name) => `${tool}(**/${name})`),
+  ...SAMPLE_NAMES.map((name) => `${tool}(!**/${name})`),
 ]);
 
 /**
@@ -47,7 +49,7 @@ function accessFlags(access: Access): string[] {
     "--restricted --disable-slash-commands --strict-mcp-config",
     `--permission-mode ${access === "edit" ? "acceptEdits" : "dontAsk"}`,
     `--tools ${RESTRAINED_TOOLS[access].join(",")}`,
-    `--disallowedTools "${CREDENTIAL_RULES.join(",")}"`,
+    `--disallowedTools "${SECRET_RULES.join(",")}"`,
   ];
 }
 

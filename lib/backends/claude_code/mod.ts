@@ -38,7 +38,8 @@ export function createClaudeCodeBackend(
   });
   const { workspace } = host;
   const program = programText(settings.bin ?? "claude", host.cwd);
-  const flags = sessionFlags(settings.access, settings.args);
+  const flags = (host.temporary ? "--no-session-persistence " : "") +
+    sessionFlags(settings.access, settings.args);
   const directory = agentDirectory(host, settings);
   const meta: Record<string, string> = settings.pass_meta && workspace
     ? { MOLECULE_WORKSPACE_ID: workspace.workspaceId }
@@ -63,10 +64,14 @@ export function createClaudeCodeBackend(
   }
 
   async function launch(flag: string, id: string, signal: AbortSignal): Promise<ClaudeSession> {
-    const session = new ClaudeSession(id, command(`${flag} ${id} ${flags}`), {
-      grantsAll: settings.access === "full",
-      namesSender: settings.pass_meta,
-    });
+    const session = new ClaudeSession(
+      host.temporary ? undefined : id,
+      command(`${flag} ${id} ${flags}`),
+      {
+        grantsAll: settings.access === "full",
+        namesSender: settings.pass_meta,
+      },
+    );
     try {
       const greeting = await session.control({ subtype: "initialize" }, signal);
       checkVersion(

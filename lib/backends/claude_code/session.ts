@@ -21,7 +21,7 @@ export class ClaudeSession implements AgentSession {
   readonly #requests = new Map<string | undefined, (response: Frame["response"]) => void>();
   #onFrame: ((frame: Frame) => void) | undefined;
 
-  constructor(readonly id: string, command: AgentCommand, settings: ClaudeSettings) {
+  constructor(readonly id: string | undefined, command: AgentCommand, settings: ClaudeSettings) {
     this.#settings = settings;
     this.#process = new AgentProcess(command);
     this.#process.listen((frame) => this.#receive(frame));

@@ -6,6 +6,7 @@ import { hasCode, MolkitError, usageError } from "../../system/errors.ts";
 import { jsonOf, networkError, openResponse } from "../../system/http.ts";
 import { readBounded, readLines } from "../../system/streams.ts";
 import { excerpt } from "../../system/text.ts";
+import type { ReplyText } from "../reply_text.ts";
 import { MAX_REPLY_BYTES } from "../turn_scope.ts";
 import type { GatewayAddress } from "./gateway_address.ts";
 
@@ -14,7 +15,10 @@ const MAX_BODY_BYTES = 2 ** 20;
 const failure = z.object({ error: z.object({ message: z.string() }) });
 const models = z.object({ data: z.array(z.object({ id: z.string() })) });
 const chunk = z.object({
-  choices: z.array(z.object({ delta: z.object({ content: z.string().nullish() }).optional() })),
+  choices: z.array(z.object({
+    delta: z.object({ content: z.string().nullish() }).optional(),
+    finish_reason: z.string().nullish(),
+  })),
 });
 
 function endpointOff(url: string): MolkitError {
@@ -72,35 +76,49 @@ export async function listAgents(gateway: GatewayAddress, signal: AbortSignal): 
   return listed.data.data.flatMap(({ id }) => /^openclaw\/(.+)/.exec(id)?.[1] ?? []);
 }
 
-/** Runs one turn and yields its text. Leaving early drops the connection, which cancels the run. */
-export async function* chat(
+/** Runs one turn into `words`. A failure drops the connection, which cancels the run. */
+export async function chat(
   gateway: GatewayAddress,
   { agent, user, text }: { agent: string; user: string; text: string },
+  words: ReplyText,
   signal: AbortSignal,
-): AsyncGenerator<string> {
+): Promise<void> {
   const { body } = await request(gateway, "/v1/chat/completions", signal, {
     model: `openclaw/${agent}`,
     stream: true,
     user,
     messages: [{ role: "user", content: text }],
   });
+  for await (const event of eventsOf(body, gateway.url, signal)) {
+    signal.throwIfAborted();
+    if (event.error) throw failed(event.error.message ?? JSON.stringify(event.error));
+    const { delta, finish_reason } = chunk.safeParse(event).data?.choices[0] ?? {};
+    words.add(delta?.content ?? "");
+    if (finish_reason === "length" && words.text) words.cutOff();
+    else if (finish_reason && finish_reason !== "stop") {
+      throw failed(`it stopped early (${finish_reason})`);
+    }
+  }
+}
+
+async function* eventsOf(
+  body: Response["body"],
+  url: string,
+  signal: AbortSignal,
+): AsyncGenerator<{ error?: { message?: string } }> {
   const events: string[] = [];
   const parser = createParser({ onEvent: ({ data }) => events.push(data) });
+  // An answer can come as one line, which its escapes make longer.
+  const lines = body ? readLines(body, MAX_REPLY_BYTES * 2, "OpenClaw's answer") : [];
   try {
-    // An answer can come as one line, which its escapes make longer.
-    for await (
-      const line of body ? readLines(body, MAX_REPLY_BYTES * 2, "OpenClaw's answer") : []
-    ) {
+    for await (const line of lines) {
       parser.feed(`${line}\n`);
       const data = events.pop();
       if (data === "[DONE]") return;
-      const event = data && JSON.parse(data);
-      if (event?.error) throw failed(event.error.message ?? JSON.stringify(event.error));
-      const words = event && chunk.safeParse(event).data?.choices[0]?.delta?.content;
-      if (words) yield words;
+      if (data) yield Object(JSON.parse(data));
     }
   } catch (cause) {
-    throw networkError(gateway.url, cause, signal);
+    throw networkError(url, cause, signal);
   }
   throw new MolkitError("connection_lost", "OpenClaw's answer broke off before its end");
 }

@@ -47,10 +47,7 @@ export function createOpenClawBackend(options: Record<string, string>, host: Bac
       turns.run(signal, async (signal) => {
         const words = new ReplyText(onText);
         const message = { agent, user: userKey(turn.conversation), text: promptText(turn) };
-        for await (const piece of chat(gateway, message, signal)) {
-          signal.throwIfAborted();
-          words.add(piece);
-        }
+        await chat(gateway, message, words, signal);
         return { text: words.text };
       }),
     [Symbol.asyncDispose]: () => turns[Symbol.asyncDispose](),

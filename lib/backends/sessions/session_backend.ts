@@ -1,6 +1,6 @@
 /** A backend over an agent that keeps one warm process per conversation. */
 
-import { MolkitError } from "../../system/errors.ts";
+import { hasCode, MolkitError } from "../../system/errors.ts";
 import { deadline, formatDuration } from "../../system/time.ts";
 import { accessOption } from "../access.ts";
 import type { Backend, Reply, ReplyOptions, Turn } from "../backend.ts";
@@ -82,6 +82,10 @@ export function sessionBackend(agent: SessionAgent): Backend {
       ]);
       const diagnostics = session.notices.splice(0).join("\n");
       return diagnostics ? { text, diagnostics } : { text };
+    } catch (error) {
+      // Resumed, it could tell what it should never have seen.
+      if (hasCode(error, "agent_unrestrained")) await ids.forget(turn.conversation);
+      throw error;
     } finally {
       pool.put(turn.conversation, session);
     }

@@ -28,6 +28,13 @@ export class SessionIds {
     return writePrivateFile(this.#path(conversation), `${content}\n`);
   }
 
+  async forget(conversation: string): Promise<void> {
+    const path = this.#path(conversation);
+    await Deno.remove(path).catch((cause) => {
+      if (!(cause instanceof Deno.errors.NotFound)) throw fileError("remove", path, cause);
+    });
+  }
+
   /** Makes this the conversation that {@linkcode latest} names. Only speed depends on it. */
   async touch(conversation: string): Promise<void> {
     const now = new Date();

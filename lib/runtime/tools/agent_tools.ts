@@ -1,6 +1,8 @@
 import { join } from "node:path";
 import type { Access } from "../../backends/access.ts";
 import type { BackendHost } from "../../backends/backend.ts";
+import { Fence, privatePlaces } from "../../backends/private_files.ts";
+import { realPath } from "../../backends/real_path.ts";
 import type { Tool } from "../../system/tool.ts";
 import type { AgentConfig } from "../config.ts";
 import { BYTES_PER_TOKEN } from "../context_window.ts";
@@ -30,9 +32,13 @@ export async function agentTools(
 ): Promise<Toolbox> {
   const maxChars = Math.min(MAX_RESULT_CHARS, Math.floor(contextTokens * BYTES_PER_TOKEN / 8));
   const hideSecrets = secretHider(host.env, host.workspace?.token);
+  // Either may be a link to an innocent name in the working directory.
+  const settings = ["config.yaml", ".auth_token"].map((name) =>
+    realPath(join(template.directory, name))
+  );
+  const fence = new Fence(directory, [...privatePlaces(host), ...settings]);
   const files = new WorkspaceFiles({
-    directory,
-    hidden: privatePaths(host, template),
+    fence,
     fixed: instructionPaths(template, config),
     hideSecrets,
   });
@@ -43,23 +49,8 @@ export async function agentTools(
     if (access === "full") tools.push(shellTool(directory, host.env));
     if (host.workspace) {
       const { workspaceTools } = await import("../../tools/workspace_tools.ts");
-      const resolveFile = (path: string) => files.locate(path);
-      tools.push(...workspaceTools(host.workspace, { directory, resolveFile }));
+      tools.push(...workspaceTools(host.workspace, fence));
     }
   }
   return new Toolbox(tools, maxChars, hideSecrets);
-}
-
-/** Any of these may be a link to an innocent name in the working directory. */
-function privatePaths(host: BackendHost, template: Template): string[] {
-  const { HOME, USERPROFILE, XDG_CONFIG_HOME, APPDATA } = host.env;
-  const configHomes = [HOME, USERPROFILE].flatMap((home) => home ? join(home, ".config") : [])
-    .concat(XDG_CONFIG_HOME || [], APPDATA || []);
-  const ours = ["molecule.yaml", "molecule", "molty", "molty/link.json"];
-  return [
-    host.stateDirectory,
-    ...host.privatePaths ?? [],
-    ...["config.yaml", ".auth_token"].map((name) => join(template.directory, name)),
-    ...configHomes.flatMap((directory) => ours.map((name) => join(directory, name))),
-  ];
 }

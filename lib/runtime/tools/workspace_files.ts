@@ -1,20 +1,17 @@
 import { lstatSync } from "node:fs";
 import { join, relative, resolve, sep } from "node:path";
-import { isInside, realPath } from "../../backends/access.ts";
+import { type Fence, isSecretName } from "../../backends/private_files.ts";
+import { isInside, realPath } from "../../backends/real_path.ts";
 import { MolkitError } from "../../system/errors.ts";
 import { fileError } from "../../system/files.ts";
 import { tooLarge } from "../../system/streams.ts";
 import { excerpt } from "../../system/text.ts";
-import { isSecretName } from "../secrets.ts";
 
 export const MAX_FILE_BYTES = 16 * 2 ** 20;
 
 export interface FileRules {
-  /** A real path. */
-  directory: string;
-  /** Files and folders that the agent never sees. */
-  hidden: string[];
-  /** Files and folders that it may read but not change. */
+  fence: Fence;
+  /** Files and folders that the agent may read but not change. */
   fixed: string[];
   hideSecrets(text: string): string;
 }
@@ -29,23 +26,18 @@ export interface Entry {
 /** The one door between a model's paths and the disk. */
 export class WorkspaceFiles {
   readonly #rules: FileRules;
-  readonly #hidden: string[];
+  readonly #fence: Fence;
 
   constructor(rules: FileRules) {
     this.#rules = rules;
-    // An agent's own directory lies inside its state, all the rest of which is out of reach anyway.
-    this.#hidden = rules.hidden.map(realPath).filter((place) => !isInside(place, rules.directory));
+    this.#fence = rules.fence;
   }
 
   /** The real path behind a name that the model gave. Throws `forbidden` if it may not have it. */
   locate(name: string): string {
-    const path = realPath(resolve(this.#rules.directory, name));
-    if (!isInside(this.#rules.directory, path)) {
-      throw forbidden(name, "is outside the working directory");
-    }
-    if (this.#nameOf(path).split("/").some(isSecretName) || this.#isHidden(path)) {
-      throw forbidden(name, "is private");
-    }
+    const path = realPath(resolve(this.#fence.directory, name));
+    const objection = this.#fence.objection(path);
+    if (objection) throw forbidden(name, objection);
     return path;
   }
 
@@ -53,7 +45,7 @@ export class WorkspaceFiles {
     const path = this.locate(name);
     // Letter case is ignored, since on macOS and Windows a new `Config.yaml` is `config.yaml`.
     const holds = (place: string) => isInside(realPath(place).toLowerCase(), path.toLowerCase());
-    if (this.#rules.fixed.some(holds) || this.#hidden.some(holds)) {
+    if (this.#rules.fixed.some(holds) || this.#fence.places.some(holds)) {
       throw forbidden(name, "holds your own instructions, which only the operator changes");
     }
     const existing = lstatSync(path, { throwIfNoEntry: false });
@@ -89,7 +81,7 @@ export class WorkspaceFiles {
       return [...Deno.readDirSync(directory)].flatMap(
         ({ name, isDirectory, isSymlink }): Entry[] => {
           const path = join(directory, name);
-          if (isSecretName(name) || this.#hidden.includes(path)) return [];
+          if (isSecretName(name) || this.#fence.places.includes(path)) return [];
           const kind = isSymlink ? "link" : isDirectory ? "directory" : "file";
           return [{ path, name: prefix + name, kind }];
         },
@@ -115,11 +107,7 @@ export class WorkspaceFiles {
   }
 
   #nameOf(path: string): string {
-    return relative(this.#rules.directory, path).replaceAll(sep, "/");
-  }
-
-  #isHidden(path: string): boolean {
-    return this.#hidden.some((place) => isInside(place, path));
+    return relative(this.#fence.directory, path).replaceAll(sep, "/");
   }
 }
 

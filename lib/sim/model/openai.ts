@@ -27,7 +27,12 @@ const chatBody = z.looseObject({
   stream_options: z.looseObject({ include_usage: z.boolean().optional() }).nullish(),
 });
 
-const FINISH_REASONS: Record<string, string> = { max_tokens: "length", refusal: "content_filter" };
+const FINISH_REASONS: Record<string, string> = {
+  end_turn: "stop",
+  tool_use: "tool_calls",
+  max_tokens: "length",
+  refusal: "content_filter",
+};
 
 function errorBody({ status, message }: ModelFailure): object {
   const type = status >= 500 ? "server_error" : "invalid_request_error";
@@ -64,8 +69,9 @@ function conversationOf({ messages }: z.output<typeof chatBody>): ModelMessage[]
   return conversation;
 }
 
-function finishReason({ stopReason = "", toolCalls }: PacedAnswer): string {
-  return FINISH_REASONS[stopReason] ?? (toolCalls?.length ? "tool_calls" : "stop");
+function finishReason({ stopReason, toolCalls }: PacedAnswer): string {
+  if (stopReason) return FINISH_REASONS[stopReason] ?? stopReason;
+  return toolCalls?.length ? "tool_calls" : "stop";
 }
 
 function toolCall(name: string, json: string): object {

@@ -1,0 +1,30 @@
+import { basename, dirname, isAbsolute, join, relative, sep } from "node:path";
+
+/** Where a read or a write of `path` would land: symlinks resolved, even to what is not there yet. */
+export function realPath(path: string): string {
+  try {
+    return Deno.realPathSync(path);
+  } catch (cause) {
+    if (cause instanceof Deno.errors.NotCapable) throw cause;
+    if (dirname(path) === path) return path;
+    const parent = realPath(dirname(path));
+    // A loop of links fails in another way, so following one here always ends.
+    const target = cause instanceof Deno.errors.NotFound ? linkTarget(path) : undefined;
+    if (target === undefined) return join(parent, basename(path));
+    return realPath(isAbsolute(target) ? target : `${parent}${sep}${target}`);
+  }
+}
+
+function linkTarget(path: string): string | undefined {
+  try {
+    return Deno.readLinkSync(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Whether `path` is `directory` or lies under it. Both must be real paths. */
+export function isInside(directory: string, path: string): boolean {
+  const way = relative(directory, path);
+  return way.split(sep)[0] !== ".." && !isAbsolute(way);
+}
