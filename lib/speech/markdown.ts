@@ -14,20 +14,23 @@ const FENCE = /^[\s>]*(`{3,}(?=[^`]*$)|~{3,})/;
 const BLOCK_MARKS = /^(?:\s*(?:>|#{1,6}\s|[-*+•]\s(?:\[[ xX]\]\s)?)){1,8}\s*/;
 const NUMBERED = /^\s*\d{1,3}[.)]\s/;
 /** A blank line, a rule, a heading's underline, a table's divider or a link's definition. */
-const WORDLESS_LINE = /^[-\s*_=|:>#]*$|^\s*\[[^\]]+\]:\s+\S+(?:\s+".*")?\s*$/;
+const WORDLESS_LINE =
+  /^[-\s*_=|:>#]*$|^\s*\[[^\]]+\]:\s+<?(?:\w+:\/\/|www\.|\.{0,2}\/|#)\S*(?:\s+".*")?\s*$/;
 const UNFINISHED = /\[(?:[^\]]{0,200}|[^\]]{0,200}\]\([^)]{0,600})$|<[a-z][^>]{0,200}$/;
 const UNFINISHED_UNDERSCORE = /(?<!\S)__?[^\s_][^_]{0,80}$/;
 
-const URL_BODY = "[!#-'*-;=?-Z\\\\^_a-z|~]";
+const URL_BODY = "[!#-'*-;=?-Z\\\\^_a-z|~\\u00c0-\\u052f]";
 const INLINE = new RegExp(
   [
     /(?<!`)(?<ticks>`{1,3})(?<code>[^`].{0,500}?)\k<ticks>/.source,
     /\\(?<escaped>[!-/:-@[-`{-~])(?<!\w\\\.)/.source,
-    /!?\[(?<label>[^[\]]{0,300})\]\((?:[^()]|\([^()]{0,200}\)){0,600}\)/.source,
+    /(?:!|(?<![a-zA-Z\d\]]))\[(?<label>[^[\]]{0,300})\]\((?:[^()]|\([^()]{0,200}\)){0,600}\)/
+      .source,
     /(?<!\w)\[(?<reference>[^[\]]{1,300})\]\[[^[\]]{0,50}\]/.source,
     `[<(]?\\b(?:(?:https?|ftp|wss?|file)://|www\\.)(?:${URL_BODY}|\\(${URL_BODY}*\\))+[>)]?`,
     /&(?<entity>amp|lt|gt|quot|apos|nbsp|#39);/.source,
-    /<\/?(?:a|b|i|u|p|br|hr|em|strong|code|pre|kbd|su[bp]|span|div|img|[uo]l|li|h\d|details|summary)(?:\s[^<>]{0,200})?\/?>/
+    // `List<a>` is a type, and `x<b and c>d` a comparison.
+    /(?!(?<=\w)<[abiup]>)<\/?(?:a|b|i|u|p|br|hr|em|strong|code|pre|kbd|su[bp]|span|div|img|[uo]l|li|h\d|details|summary)(?:\s+[\w-]{1,40}=[^<>]{0,200}|\s+open|\s)?\/?>/
       .source,
     /<!--.{0,500}?-->|\[\^\w{1,20}\]:?/.source,
     /(?<![\w.])(?<bars>__?)(?<stressed>[^\s_](?:[^_]{0,200}[^\s_])?)\k<bars>(?![\w(]|\.\w)/.source,
@@ -139,14 +142,14 @@ function inline(text: string, isCode = false): string {
 /** What a URL's match holds that belongs to the sentence: its punctuation, or half a bracket. */
 function aroundUrl(match: string): string {
   if (/^[<(].*[>)]$/.test(match)) return "";
-  const closesOwn = match.includes("(") && match.endsWith(")");
-  const after = closesOwn ? "" : /[.,;:!?)]{1,4}(?=[*_]{0,3}$)/.exec(match)?.[0] ?? "";
+  const unpaired = match.replace(/(?!^)\([^()]*\)/g, "x");
+  const after = /[.,;:!?)]{1,4}(?=[*_]{0,3}$)/.exec(unpaired)?.[0] ?? "";
   return match.startsWith("(") ? `(${after}` : after;
 }
 
 /** `2*3` and `a * b` are sums, where `*word` and `word*` are emphasis. */
 function isOperator(before = " ", after = " "): boolean {
-  return /^(\s\s|[\w)][\w(]|[\s/]\.)$/.test(before + after);
+  return /^(\s\s|[\w)][\w(]|[\s/]\.|\/\/)$/.test(before + after);
 }
 
 function withoutEmoji(text: string): string {

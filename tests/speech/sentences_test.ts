@@ -135,3 +135,16 @@ Deno.test("whole text keeps its lines, and is empty if there is nothing to say",
   assert.equal(speakableText("one\rtwo\r\rthree"), "one two\nthree");
   assert.equal(speakableText("🎉 ..."), "");
 });
+
+Deno.test("what only looks like Markdown keeps its words, and a URL leaves none", () => {
+  for (
+    const text of [
+      "List<a> when x<b and c>d",
+      "handlers[0](event)",
+      "[note]: remember",
+      "src/**/*.ts",
+    ]
+  ) assert.equal(speakableText(text), text);
+  assert.equal(speakableText("See https://x.org/a_(b), or https://x.org/Größe."), "See, or.");
+  assert.equal(speakableText('<a href="x">Go</a>!<br />\n\n[1]: https://x.org'), "Go!");
+});
