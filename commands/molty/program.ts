@@ -57,6 +57,9 @@ export async function dispatch(args: string[], context: Context, seen: Seen): Pr
     if (!(error instanceof CommanderError)) throw error;
     if (error.exitCode === 0) return;
     const text = error.code === "commander.help" ? "No command given" : error.message;
-    throw usageError(text.replace(/^error: /, "").replaceAll("\n", " "), "See molty --help");
+    throw usageError(
+      text.replace(/^error: (command-argument value )?/, "").replaceAll("\n", " "),
+      "See molty --help",
+    );
   }
 }

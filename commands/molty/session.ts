@@ -1,7 +1,7 @@
 /** From the global flags to a device and its speech engines, and from a result to the output. */
 
 import type { Device } from "../../lib/device/device.ts";
-import { lockDirectory } from "../../lib/device/link.ts";
+import { usableLockDirectory } from "../../lib/device/lock_directory.ts";
 import { type DeviceOptions, openDevice } from "../../lib/device/open.ts";
 import { resolveTarget, type Selection } from "../../lib/device/target.ts";
 import {
@@ -55,7 +55,7 @@ export function deviceFor(
   const { env } = context;
   return openDevice({
     ...resolveTarget(flags, env),
-    lockDirectory: lockDirectory(env),
+    lockDirectory: usableLockDirectory(env),
     ...speechEngines(flags, env),
     ...overrides,
   });

@@ -151,13 +151,16 @@ export interface HearOptions extends CallOptions {
  * get their turns between steps. A failed step does not end it: the next one connects afresh.
  */
 export interface Conversation extends AsyncDisposable {
+  /** Relay: notes the face now, since the relay changes it as soon as the person starts a turn. */
+  begin?(signal?: AbortSignal): Promise<void>;
+  /** Relay: puts the face back now, after a turn that the relay would go on thinking about. */
+  restore?(): Promise<void>;
   /** Shows an activity until the next step. */
   face(activity: Activity, options?: CallOptions): Promise<void>;
   /**
    * Speaks text, or raw pieces of text that are still arriving, sentence by sentence. The face
    * turns to `speaking` with the first sentence, and to `thinking` while the text stalls.
-   * The signal stops it between clips. Text with
-   * nothing to say aloud gives `ms: 0`.
+   * The signal stops it between clips. Text with nothing to say aloud gives `ms: 0`.
    */
   speak(text: string | AsyncIterable<string>, options?: SpeakOptions): Promise<Spoken>;
   /**

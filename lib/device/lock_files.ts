@@ -1,5 +1,5 @@
 import { join } from "node:path";
-import { MolkitError } from "../system/errors.ts";
+import { hasCode, MolkitError } from "../system/errors.ts";
 import { fileError, openLockFile, readTextIfPresent } from "../system/files.ts";
 
 const NOTE_VERSION = 1;
@@ -40,14 +40,15 @@ export class EarlyFile implements Disposable {
  */
 export class Note<Content extends object> implements Disposable {
   readonly #stored?: EarlyFile;
-  #inMemory: Partial<Content> = {};
+  /** The note, while no file has it. */
+  #unsaved?: Partial<Content>;
 
   constructor(directory: string | undefined, key: string) {
     if (directory !== undefined) this.#stored = new EarlyFile(directory, `${key}.json`);
   }
 
   read(): Partial<Content> {
-    if (!this.#stored) return this.#inMemory;
+    if (this.#unsaved || !this.#stored) return this.#unsaved ?? {};
     const { path } = this.#stored;
     // A writer that died before truncating leaves the end of an older note after the first line.
     const [line = ""] = readTextIfPresent(path)?.split("\n", 1) ?? [];
@@ -67,7 +68,8 @@ export class Note<Content extends object> implements Disposable {
 
   update(changes: Partial<Content>): void {
     const note = { version: NOTE_VERSION, ...this.read(), ...changes };
-    if (!this.#stored) return void (this.#inMemory = note);
+    this.#unsaved = note;
+    if (!this.#stored) return;
     const { file, path } = this.#stored;
     const bytes = new TextEncoder().encode(`${JSON.stringify(note)}\n`);
     try {
@@ -76,6 +78,16 @@ export class Note<Content extends object> implements Disposable {
       file.truncateSync(bytes.length);
     } catch (cause) {
       throw fileError("write", path, cause);
+    }
+    this.#unsaved = undefined;
+  }
+
+  /** An update that is not worth failing for. If the disk refuses it, only this process has it. */
+  jot(changes: Partial<Content>): void {
+    try {
+      this.update(changes);
+    } catch (error) {
+      if (!hasCode(error, "file")) throw error;
     }
   }
 

@@ -48,6 +48,9 @@ export function standardMoods(mood: Mood, firmware: Firmware): MoodPlan {
   return { creature: "fluid", patch: { mood: firmware.hasWorking ? mood : basic } };
 }
 
+/** For this long after a patch, reads may still show the mood before it. */
+export const FRAME_LAG_MS = 200;
+
 export const ACTIVITIES: readonly Mood[] = ["listening", "thinking", "speaking"];
 
 /** The mood to set so that a fluid creature returns to what `state` shows. */

@@ -16,6 +16,7 @@ export interface PageSize {
 export const FLUID_PAGE: PageSize = { bytes: 4096, words: 512 };
 export const LEGACY_PAGE: PageSize = { bytes: MAX_TEXT_BYTES, words: Infinity };
 
+const ARROWS: Record<string, string> = { "→": "->", "←": "<-", "↔": "<->", "⇒": "=>" };
 const WORD_BYTES = 32;
 const POLL_MS = 1000;
 /** The reply to a patch, and reads just after it, still describe the page before. */
@@ -28,7 +29,7 @@ export async function displayable(text: string): Promise<string> {
     const { default: anyAscii } = await import("any-ascii");
     // Scripts without spaces would come out as one endless word.
     const spaced = ascii.replace(/[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Thai}]+/gu, words);
-    ascii = anyAscii(spaced);
+    ascii = anyAscii(spaced.replace(/[\u2190-\u22ff]/g, sign));
   }
   const fitted = ascii
     .replace(/[^!-~]+/g, (gap) => /\n[^]*\n/.test(gap) ? "\n\n" : " ")
@@ -36,6 +37,12 @@ export async function displayable(text: string): Promise<string> {
     .trim();
   if (fitted) return fitted;
   throw usageError("The text holds nothing that the screen can show");
+}
+
+/** Transliteration alone would show `≠` as `=`, and an arrow as a comparison. */
+function sign(symbol: string): string {
+  const [plain, stroke] = symbol.normalize("NFD");
+  return (stroke ? "!" : "") + (ARROWS[plain!] ?? plain);
 }
 
 function words(run: string): string {

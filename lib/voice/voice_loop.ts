@@ -1,9 +1,7 @@
 import * as z from "zod";
 import type { Backend } from "../backends/backend.ts";
 import type { Device } from "../device/device.ts";
-import { ACTIVITIES, restingMood } from "../device/moods.ts";
-import type { Mood } from "../device/vocabulary.ts";
-import { hasCode, usageError } from "../system/errors.ts";
+import { usageError } from "../system/errors.ts";
 import { onAbort } from "../system/time.ts";
 import { validate } from "../system/validate.ts";
 import { answer } from "./answer.ts";
@@ -66,14 +64,12 @@ export class VoiceLoop {
     await using conversation = device.converse();
     const parties = { device, conversation, backend, key, report };
     const listening = { signal: leaving.signal, endSilenceMs, report };
-    const isRelay = device.transport === "relay";
-    const utterances = isRelay
+    const utterances = device.transport === "relay"
       ? relayUtterances(device, listening)
       : directUtterances(conversation, listening);
     let count = 0;
-    let restoreFace;
     try {
-      if (isRelay) restoreFace = await relayFace(device, leaving.signal);
+      await conversation.begin?.(leaving.signal);
       for await (const utterance of utterances) {
         leaving.signal.throwIfAborted();
         this.#turn = new AbortController();
@@ -82,13 +78,15 @@ export class VoiceLoop {
         report({ event: "turn", turn });
         if (count === turns || leaving.signal.aborted) break;
         // The relay thinks until it is given something to say.
-        if (turn.outcome !== "skipped" && turn.ms.first_sound === undefined) await restoreFace?.();
+        if (turn.outcome !== "skipped" && turn.ms.first_sound === undefined) {
+          await conversation.restore?.();
+        }
       }
     } catch (error) {
       if (!leaving.signal.aborted) throw error;
     } finally {
       leaving.abort();
-      if (count > 0) await restoreFace?.();
+      if (count > 0) await conversation.restore?.();
     }
   }
 
@@ -101,14 +99,4 @@ export class VoiceLoop {
     this.#turn.abort();
     return true;
   }
-}
-
-/** The relay sets the face during a turn and never puts it back. This gives a way to do that. */
-async function relayFace(device: Device, signal: AbortSignal): Promise<() => Promise<unknown>> {
-  const found = await device.state({}, { signal }).then(restingMood, (error) => {
-    if (!hasCode(error, "device_offline", "device_timeout")) throw error;
-    return "idle";
-  }) as Mood;
-  const mood = ACTIVITIES.includes(found) ? "idle" : found;
-  return () => device.mood({ mood }).catch(() => {});
 }

@@ -43,11 +43,8 @@ Deno.test("streamed text is spoken before it ends, and stops between clips", asy
     yield "Then the second. And a third. ";
   }
   const stop = new AbortController();
-  let clips = 0;
-  const onClip = () => ++clips === 2 && stop.abort();
-  await assert.rejects(conversation.speak(answer(), { onClip, signal: stop.signal }), {
-    name: "AbortError",
-  });
+  using _ = at.sim.onClip(() => at.sim.clips.length === 2 && stop.abort());
+  await assert.rejects(conversation.speak(answer(), stop), { name: "AbortError" });
   assert.equal(at.sim.clips.length, 2);
   assert.equal((await conversation.speak("🎉")).ms, 0);
 });

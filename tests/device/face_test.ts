@@ -207,6 +207,7 @@ Deno.test("text as people save it reads the same", async () => {
     "One two\n\nthree four",
   );
   assert.equal(await displayable("cafe\u0301 “x” — 5 €"), 'cafe "x" - 5 EUR');
+  assert.equal(await displayable("a ≠ b → c ≤ d"), "a != b -> c <= d");
   assert.match(await displayable("今天天气很好"), /^\w+( \w+)+$/);
   await assert.rejects(displayable("\u200b"), { code: "usage" });
 });
@@ -228,4 +229,16 @@ Deno.test("any text becomes pages that the device keeps whole", async () => {
     }),
     { ...SEEDED, numRuns: 40 },
   );
+});
+
+Deno.test("cancelling cuts an upload that the device has not taken", async () => {
+  await using at = await desk();
+  await at.device.mood({ mood: "happy" });
+  at.sim.inject({ match: PLAY, effect: "hang" });
+  const stop = new AbortController();
+  const saying = at.device.say({ text: "Hi." }, stop);
+  await until(() => at.sim.requests.some(({ path }) => path === PLAY));
+  stop.abort();
+  await assert.rejects(saying, { name: "AbortError" });
+  assert.deepEqual([at.sim.clips.length, at.sim.screen.mood], [0, "happy"]);
 });

@@ -197,3 +197,28 @@ Deno.test("any text splits into pieces that the relay takes, with nothing lost",
     { seed: 3, numRuns: 200 },
   );
 });
+
+Deno.test("with a link that the Go program made, a lost first reply loses no event", async () => {
+  for (const lost of ["/cmd", "/events"]) {
+    await using at = await relayDesk();
+    const { id } = at.sim.emit("tap");
+    at.sim.inject({ match: lost, effect: "drop_after" });
+    if (lost === "/cmd") await assert.rejects(at.device.status(), { code: "connection_lost" });
+    const reading = at.start(["events", "--n", "1"]);
+    await until(() => reading.stdout || at.sim.waitingPolls);
+    assert.deepEqual(jsonLines(reading.stdout).map(({ id }) => id), [id]);
+  }
+});
+
+Deno.test("a lost reply does not bring back what was known to have been read", async () => {
+  await using at = await relayDesk();
+  at.sim.emit("read", {}, 600_000);
+  const { relay, device_id, agent_token } = at.sim.link;
+  const headers = { authorization: `Bearer ${agent_token}` };
+  await (await fetch(`${relay}/v1/devices/${device_id}/events`, { headers })).json();
+  await at.device.status();
+  at.sim.emit("unread");
+  at.sim.inject({ effect: "drop_after" });
+  await assert.rejects(at.device.status(), { code: "connection_lost" });
+  assert.equal((await at.json(["events", "--n", "1"])).type, "unread");
+});

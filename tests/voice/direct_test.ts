@@ -158,3 +158,21 @@ Deno.test("a device that is absent at the start, or has no microphone, is an err
   await using deaf = await directRig({ audio: false });
   await assert.rejects(talking({ device: deaf.device }).finished, { code: "unsupported" });
 });
+
+for (const firmware of ["fluid", "legacy"] as const) {
+  Deno.test(`${firmware}: an outage is reported once, and the face listens after it`, async () => {
+    await using rig = await directRig({ firmware });
+    const { sim } = rig;
+    await using talk = talking({ device: rig.device });
+    await until(() => talk.contact().length);
+    sim.reboot();
+    // Each try now fails as it would with the device away, but can be counted.
+    const outage = sim.inject({ effect: "drop_before", times: Infinity });
+    const before = sim.requests.length;
+    await until(() => sim.requests.length > before + 3);
+    assert.deepEqual(talk.contact(), ["ready", "lost"]);
+    outage[Symbol.dispose]();
+    await until(() => talk.contact().length === 3);
+    assert.equal(sim.screen.mood, "listening");
+  });
+}

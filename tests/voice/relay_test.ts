@@ -100,3 +100,53 @@ Deno.test("an offline device is waited for, and a refused token is an error", as
   await using stranger = await rig.open({ ...rig.relay.link, agent_token: "wrong" });
   await assert.rejects(talking({ device: stranger }).finished, { code: "unauthorized" });
 });
+
+Deno.test("leaving restores a mood that the device had not drawn yet, with its hold", async () => {
+  await using rig = await relayRig();
+  const { relay, device } = rig;
+  await device.mood({ mood: "happy", hold_s: 100 });
+  await using talk = talking({ device, turns: 1 });
+  await ready(talk);
+  relay.startTurn("hello");
+  await talk.finished;
+  assert.equal(relay.device.screen.mood, "happy");
+  relay.device.advance(101_000);
+  assert.equal(relay.device.screen.mood, "idle");
+});
+
+Deno.test("leaving in the middle of speech restores the face after its end", async () => {
+  const synthesis = Promise.withResolvers<Int16Array>();
+  let isAsked = false;
+  await using rig = await relayRig({ tts: () => (isAsked = true, synthesis.promise) });
+  const { relay, device } = rig;
+  await device.mood({ mood: "sleepy" });
+  const talk = talking({ device });
+  await ready(talk);
+  relay.startTurn("hello");
+  await until(() => isAsked);
+  const left = talk[Symbol.asyncDispose]();
+  await talk.turn(1);
+  synthesis.resolve(new Int16Array(1600));
+  await left;
+  await until(() => relay.spoken.length);
+  assert.equal(relay.device.screen.mood, "sleepy");
+});
+
+Deno.test("a whole answer is spoken under do-not-disturb, and after the person", async () => {
+  await using rig = await relayRig();
+  const { relay } = rig;
+  relay.setDoNotDisturb(true);
+  relay.inject({
+    match: ({ body }) => body.includes('"say"'),
+    effect: { status: 409, body: { ok: false, error: "human_speaking" } },
+  });
+  await using talk = talking({ device: rig.device }, async (_, { onText }) => {
+    onText("One. ");
+    await until(() => rig.answers().length);
+    return "One. Two.";
+  });
+  await ready(talk);
+  relay.startTurn("count");
+  assert.equal((await talk.turn(1)).outcome, "answered");
+  assert.deepEqual(rig.answers().map(({ text }) => text), ["One.", "Two."]);
+});

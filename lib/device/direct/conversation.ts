@@ -42,13 +42,15 @@ export class DirectConversation implements Conversation {
 
   async listen(options: HearOptions = {}): Promise<Heard> {
     const { signal } = options;
-    const { microphone, turns, stt } = this.rig;
+    const { http, microphone, turns, stt } = this.rig;
     const capture = { ...options, shouldGiveWay: () => turns.isWanted };
-    let recording: Recording;
-    do recording = await this.#step(
-      () => microphone.untilSilence(this.#loan, capture),
-      signal,
-    ); while (recording.reason === "gave_way");
+    let recording: Recording | undefined;
+    const hear = () => {
+      // Whoever we gave way to may have played a clip, whose end is still sounding.
+      if (recording) http.playedAt = Date.now();
+      return microphone.untilSilence(this.#loan, capture);
+    };
+    do recording = await this.#step(hear, signal); while (recording.reason === "gave_way");
     signal?.throwIfAborted();
     if (recording.silent) return { ...describe(recording), text: "" };
     // What was said is worth more than the face, so a failure to set it is passed over.
@@ -68,6 +70,9 @@ export class DirectConversation implements Conversation {
       clearTimeout(this.#renewal);
       try {
         return await work();
+      } catch (error) {
+        if (!signal?.aborted) this.#loan.doubt();
+        throw error;
       } finally {
         this.#scheduleRenewal();
       }

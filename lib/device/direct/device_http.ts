@@ -5,6 +5,9 @@ import { codeOr, isRecord, Refusal } from "../faults.ts";
 import type { DeviceReply } from "../results.ts";
 import { discover } from "./discovery.ts";
 
+export const INFO = "/api/info";
+const PLAY = "/api/audio/play_wav";
+
 const JSON_MS = 5000;
 const MAX_REPLY_BYTES = 4 * 2 ** 20;
 /** What audio, and the restoration after it, may take beyond the audio's own length. */
@@ -15,6 +18,11 @@ const HINTS: Record<string, string> = {
   play_failed: "The relay may be using the speaker. Try again in a moment",
 };
 
+interface Content {
+  type: string;
+  data: BodyInit;
+}
+
 export interface RequestOptions {
   signal?: AbortSignal;
   timeoutMs?: number;
@@ -22,7 +30,7 @@ export interface RequestOptions {
 
 /** HTTP to one device, whose server answers one request at a time and reports errors as 200. */
 export class DeviceHttp {
-  /** When the device last finished a clip of ours. */
+  /** When the last clip that we know of ended, or will end. */
   playedAt = 0;
   #origin?: string;
   #audioEndsAt = 0;
@@ -61,22 +69,46 @@ export class DeviceHttp {
     return objectIn(await this.#send(path, content, options), path);
   }
 
-  /** Plays or records. It takes no signal, as the device would go on after a disconnection. */
-  async audio(path: string, ms: number, wav?: Uint8Array<ArrayBuffer>): Promise<HttpReply> {
-    this.#audioEndsAt = Date.now() + ms;
-    const content = wav && { type: "audio/wav", data: wav };
-    // Recording is a GET, which Deno would repeat if a reused connection dropped.
-    using client = wav || this.fetch ? undefined : Deno.createHttpClient({});
+  /**
+   * Cancelling cuts an upload, which then never plays. A clip that has arrived plays on regardless,
+   * so that is waited out, and the turn does not end while the device is deaf.
+   */
+  async play(wav: Uint8Array<ArrayBuffer>, ms: number, signal?: AbortSignal): Promise<DeviceReply> {
+    try {
+      return objectIn(await this.#audio(PLAY, ms, { type: "audio/wav", data: wav }, signal), PLAY);
+    } catch (error) {
+      if (signal?.aborted) await this.read(INFO).then(() => this.#audioEndsAt = 0, () => {});
+      throw error;
+    } finally {
+      this.playedAt = Date.now() + this.busyMs;
+    }
+  }
+
+  /** It takes no signal: the device would go on, and what was said is worth keeping. */
+  async record(path: string, ms: number): Promise<HttpReply> {
+    // This is a GET, which Deno would repeat if a reused connection dropped.
+    using client = this.fetch ? undefined : Deno.createHttpClient({});
     const send: Fetch | undefined = client && ((url, init) => fetch(url, { ...init, client }));
-    const reply = await this.#send(path, content, { timeoutMs: ms + AUDIO_MARGIN_MS }, send);
+    return await this.#audio(path, ms, undefined, undefined, send);
+  }
+
+  async #audio(
+    path: string,
+    ms: number,
+    content?: Content,
+    signal?: AbortSignal,
+    send?: Fetch,
+  ): Promise<HttpReply> {
+    this.#audioEndsAt = Date.now() + ms;
+    const timeoutMs = ms + AUDIO_MARGIN_MS;
+    const reply = await this.#send(path, content, { timeoutMs, signal }, send);
     this.#audioEndsAt = 0;
-    if (wav) this.playedAt = Date.now();
     return reply;
   }
 
   async #send(
     path: string,
-    content: { type: string; data: BodyInit } | undefined,
+    content: Content | undefined,
     { signal, timeoutMs = JSON_MS + this.busyMs }: RequestOptions = {},
     send = this.fetch,
   ): Promise<HttpReply> {

@@ -2,7 +2,7 @@ import { hasCode, MolkitError } from "../../system/errors.ts";
 import { sleep } from "../../system/time.ts";
 import { isRecord, Refusal } from "../faults.ts";
 import type { Note } from "../lock_files.ts";
-import type { Firmware, MoodMapper, MoodPlan } from "../moods.ts";
+import { type Firmware, FRAME_LAG_MS, type MoodMapper, type MoodPlan } from "../moods.ts";
 import type { DeviceReply } from "../results.ts";
 import type { Mood } from "../vocabulary.ts";
 import type { DeviceHttp, RequestOptions } from "./device_http.ts";
@@ -10,8 +10,6 @@ import type { DeviceHttp, RequestOptions } from "./device_http.ts";
 export const CREATURE = "/api/creature";
 export const STATE = "/api/creature/state";
 
-/** For this long after a patch, reads may still show the mood before it. */
-const FRAME_LAG_MS = 200;
 /** How long these last when a patch gives no `hold_s`. */
 const FLASH_SECONDS: Record<string, number> = { happy: 3, surprised: 2 };
 
@@ -95,7 +93,7 @@ export class Face {
       mood = String(patch.mood);
       return reply;
     } finally {
-      if ("mood" in patch) this.note.update({ posted: { mood, at: Date.now() } });
+      if ("mood" in patch) this.note.jot({ posted: { mood, at: Date.now() } });
     }
   }
 
@@ -139,7 +137,7 @@ export class Face {
   /** Notes a deliberate change of face, which also replaces whatever a borrower would put back. */
   #rest(mood: string, seconds: number): number | undefined {
     const timed = seconds ? { mood, until: Date.now() + seconds * 1000 } : undefined;
-    this.note.update({ timed, debt: undefined });
+    this.note.jot({ timed, debt: undefined });
     return timed?.until;
   }
 }

@@ -57,12 +57,17 @@ export class Loan {
     signal?.throwIfAborted();
     const { creature, patch } = face.moods(activity, debt.firmware);
     const leaseEnd = debt.firmware.timesMoods ? Date.now() + LEASE_MS : undefined;
-    face.note.update({ debt: { ...debt, leaseEnd } });
+    face.note.jot({ debt: { ...debt, leaseEnd } });
     [this.#worn, this.#renewAt] = [undefined, Infinity];
     // No signal: an abandoned request could arrive after the restoration.
     const leased = { ...patch, ...leaseEnd && { hold_s: LEASE_MS / 1000 } };
     await face.apply({ creature, patch: leased }, this.#unchangedCreature(debt));
     [this.#worn, this.#renewAt] = [activity, (leaseEnd ?? Infinity) - RENEW_BEFORE_MS];
+  }
+
+  /** After a failure the device may have restarted, so the next face is sent even if unchanged. */
+  doubt(): void {
+    this.#worn = undefined;
   }
 
   /** Extends the lease, unless someone else has set the face since. A failure only lets it lapse. */
@@ -112,7 +117,7 @@ export class Loan {
         await sleep(RECONNECT_MS, limit.signal);
       }
     }
-    this.face.note.update({ debt: undefined });
+    this.face.note.jot({ debt: undefined });
   }
 
   get #debt(): Debt | undefined {

@@ -6,7 +6,7 @@ import { sleep } from "../../system/time.ts";
 import type { HearOptions } from "../device.ts";
 import type { Lifetime } from "../lifetime.ts";
 import type { Heard } from "../results.ts";
-import { type DeviceHttp, deviceRefusal, objectIn } from "./device_http.ts";
+import { type DeviceHttp, deviceRefusal, INFO, objectIn } from "./device_http.ts";
 import type { Loan } from "./loan.ts";
 import { DeviceSocket } from "./socket.ts";
 
@@ -42,7 +42,7 @@ export class Microphone {
   async record(loan: Loan, ms = DEFAULT_RECORD_MS, signal?: AbortSignal): Promise<Recording> {
     await this.#prepare(loan, signal, ms);
     const path = `/api/audio/record?ms=${ms}&rate=${SAMPLE_RATE}`;
-    const reply = await this.http.audio(path, ms);
+    const reply = await this.http.record(path, ms);
     if (reply.status !== 200 || reply.headers.get("content-type")?.includes("json")) {
       objectIn(reply, path);
     }
@@ -61,9 +61,11 @@ export class Microphone {
       });
       if (recording === "again") continue;
       if (recording) return recording;
-      // This firmware has no microphone socket, so a window of fixed length has to do.
+      // If the device is there, its firmware has no microphone socket, and a fixed window must do.
+      await this.http.read(INFO, { signal: options.signal });
       options.onListening?.();
       const fixed = await this.record(loan, Math.min(options.maxMs ?? Infinity, MAX_RECORD_MS));
+      if (!fixed.silent) options.onSpeechEnd?.();
       return { ...fixed, reason: fixed.silent ? "no_speech" : "max" };
     }
   }

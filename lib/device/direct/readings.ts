@@ -4,7 +4,7 @@ import { hasCode, messageOf, MolkitError } from "../../system/errors.ts";
 import { jsonOf } from "../../system/http.ts";
 import { withDetails } from "../faults.ts";
 import type { DeviceReply, LogPage } from "../results.ts";
-import { type DeviceHttp, objectIn } from "./device_http.ts";
+import { type DeviceHttp, INFO, objectIn } from "./device_http.ts";
 import { CREATURE } from "./face.ts";
 
 export const IMU = "/api/imu/snapshot";
@@ -12,7 +12,7 @@ const WIFI = "/api/status";
 const LOG_MS = 10_000;
 
 export async function readStatus(http: DeviceHttp, signal?: AbortSignal): Promise<DeviceReply> {
-  const info = await http.get("/api/info", { signal }).catch((error) => {
+  const info = await http.get(INFO, { signal }).catch((error) => {
     throw withDetails(error, { reachable: false });
   });
   const status: DeviceReply = { ok: true, reachable: true, device: await http.origin(), info };

@@ -1,10 +1,8 @@
 import { durationMs, SAMPLE_RATE } from "../../speech/audio.ts";
 import { encodeWav } from "../../speech/wav.ts";
 import type { Spoken } from "../results.ts";
-import { type DeviceHttp, objectIn } from "./device_http.ts";
+import type { DeviceHttp } from "./device_http.ts";
 import type { Loan } from "./loan.ts";
-
-const PLAY = "/api/audio/play_wav";
 
 export type Clips = Iterable<{ samples: Int16Array }> | AsyncIterable<{ samples: Int16Array }>;
 
@@ -24,7 +22,7 @@ export class Speaker {
     await this.loan.wear("speaking", signal, ms);
     signal?.throwIfAborted();
     onClip?.();
-    const reply = objectIn(await this.http.audio(PLAY, ms, encodeWav(samples)), PLAY);
+    const reply = await this.http.play(encodeWav(samples), ms, signal);
     this.spoken.ms += typeof reply.ms === "number" ? reply.ms : Math.floor(ms);
     this.spoken.duration_ms += ms;
     signal?.throwIfAborted();

@@ -1,44 +1,53 @@
 import { sentencesOf } from "../../speech/sentences.ts";
-import type { CallOptions } from "../../system/time.ts";
+import { hasCode } from "../../system/errors.ts";
+import { abortable, type CallOptions, deadline } from "../../system/time.ts";
 import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Lifetime } from "../lifetime.ts";
 import { Mailbox } from "../mailbox.ts";
-import { ACTIVITIES, restingMood } from "../moods.ts";
 import type { Queue } from "../queue.ts";
 import type { Heard, Spoken } from "../results.ts";
-import type { Mood } from "../vocabulary.ts";
 import type { RelayClient } from "./relay_client.ts";
-import { hear, piecesOf, sayPieces, splitPlain, whenFree } from "./relay_speech.ts";
+import type { RelayFace, Resting } from "./relay_face.ts";
+import { hear, piecesOf, sayPiece, splitPlain, whenFree } from "./relay_speech.ts";
 
 /** A borrowed mood ends by itself after this, so the face recovers if we are killed. */
 const LEASE_S = 30;
 const RENEW_MS = 20_000;
+/** How long a restoration waits for abandoned speech, whose end would undo it. */
+const LAST_WORDS_MS = 8000;
 
 export interface RelayRig {
   client: RelayClient;
+  face: RelayFace;
   queue: Queue;
   lifetime: Lifetime;
-  /** The last mood seen that was no activity of ours or of the relay's. */
-  resting: string;
 }
 
-/** The relay sets the face for speech and listening itself. Only `face` borrows it. */
+/** The relay sets the face for speech and listening itself, and never puts the earlier one back. */
 export class RelayConversation implements Conversation {
   #renewal?: ReturnType<typeof setTimeout>;
-  #hasBorrowed = false;
+  #found?: Resting;
+  #isOwed = false;
+  #speech: Promise<unknown> = Promise.resolve();
 
   constructor(private readonly rig: RelayRig) {}
 
+  /** Notes the face before the relay changes it for a turn. An absent device counts as idle. */
+  async begin(signal?: AbortSignal): Promise<void> {
+    this.#found = await this.#step(() => this.rig.face.look(signal), signal).catch((error) => {
+      if (!hasCode(error, "device_offline", "device_timeout")) throw error;
+      return { mood: "idle", at: Date.now() };
+    });
+  }
+
   face(activity: Activity, { signal }: CallOptions = {}): Promise<void> {
-    const { rig } = this;
+    const { face, lifetime } = this.rig;
     return this.#step(async () => {
-      if (!this.#hasBorrowed) {
-        const mood = restingMood(await rig.client.command("state", undefined, signal));
-        if (!ACTIVITIES.includes(mood as Mood)) rig.resting = mood;
-        this.#hasBorrowed = true;
-      }
-      await rig.client.command("mood", { mood: activity, hold_s: LEASE_S }, signal);
-      const renew = () => this.face(activity, { signal: rig.lifetime.ended }).catch(() => {});
+      this.#found ??= await face.look(signal);
+      this.#isOwed = true;
+      // No signal: an abandoned request could arrive after the restoration.
+      await face.wear(activity, LEASE_S);
+      const renew = () => this.face(activity, { signal: lifetime.ended }).catch(() => {});
       this.#renewal = setTimeout(renew, RENEW_MS);
     }, signal);
   }
@@ -47,16 +56,21 @@ export class RelayConversation implements Conversation {
     const { client, lifetime } = this.rig;
     using scope = lifetime.scope(options.signal);
     const { signal } = scope;
+    const delivery = { in_reply_to: options.inReplyTo };
     let spoken: Spoken | undefined;
+    const say = (piece: string) => {
+      // The relay cannot be stopped, so the request goes on, to tell us when it has finished.
+      const speech = sayPiece(client, piece, delivery, spoken, lifetime.ended);
+      [this.#speech, this.#isOwed] = [speech, true];
+      return abortable(speech, signal);
+    };
     for await (
       const pieces of typeof text === "string" ? [piecesOf(text)] : batches(text, signal)
     ) {
       for (const piece of pieces) {
-        const delivery = { in_reply_to: options.inReplyTo };
-        const say = () => sayPieces(client, [piece], delivery, signal, spoken);
         spoken = await this.#step(() => {
           options.onClip?.();
-          return whenFree(say, signal);
+          return whenFree(() => say(piece), signal);
         }, signal);
       }
     }
@@ -73,12 +87,21 @@ export class RelayConversation implements Conversation {
   }
 
   /** A device that has gone away is no error here: its borrowed mood lapses by itself. */
-  async [Symbol.asyncDispose](): Promise<void> {
+  async restore(): Promise<void> {
+    const { face } = this.rig;
     await this.#step(async () => {
-      if (!this.#hasBorrowed) return;
-      this.#hasBorrowed = false;
-      await this.rig.client.command("mood", { mood: this.rig.resting, hold_s: 0 });
+      this.#isOwed = false;
+      if (!this.#found) return;
+      if (face.due(this.#found).mood !== "idle") {
+        using limit = deadline(LAST_WORDS_MS, () => new Error());
+        await abortable(this.#speech, limit.signal).catch(() => {});
+      }
+      await face.restore(this.#found);
     }).catch(() => {});
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    if (await this.#step(() => Promise.resolve(this.#isOwed))) await this.restore();
   }
 
   #step<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {

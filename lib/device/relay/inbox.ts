@@ -13,6 +13,16 @@ const FAR_FUTURE = 999_999_999;
 /** An empty answer that comes sooner than this was not held, and must not start a busy loop. */
 const SHORTEST_POLL_MS = 250;
 
+/** How far our clock may be ahead of the relay's. */
+const CLOCK_SKEW_MS = 60_000;
+
+interface Place {
+  /** The number of the last event read. It is unknown at first if another program paired. */
+  cursor: number;
+  /** When a reply last showed that nothing was unread, while the cursor was unknown. */
+  emptyAt: number;
+}
+
 type OnLink = StreamOptions["onLink"];
 
 function numberOf(id: unknown): number | undefined {
@@ -32,30 +42,40 @@ export class Inbox implements Disposable {
   private constructor(
     private readonly access: RelayAccess,
     private readonly path: string,
-    private readonly note: Note<{ cursor: number }>,
+    private readonly note: Note<Place>,
   ) {}
 
   static async open(access: RelayAccess, deviceId: string, directory?: string): Promise<Inbox> {
     // Each token has a place of its own.
     const owner = new TextEncoder().encode(`${access.base} ${access.token}`);
     const hash = new Uint8Array(await crypto.subtle.digest("SHA-256", owner), 0, 6).toHex();
-    const note = new Note<{ cursor: number }>(directory, `${deviceId}-${hash}`);
+    const note = new Note<Place>(directory, `${deviceId}-${hash}`);
     return new Inbox(access, `/v1/devices/${deviceId}/events`, note);
   }
 
-  /** Keeps the events attached to another request's reply unread, by starting before them. */
-  noticeAttached(reply: DeviceReply): void {
-    const first = eventsIn(reply).map(({ id }) => numberOf(id)).find((n) => n !== undefined);
-    try {
-      if (first !== undefined) this.#startAt(first - 1);
-    } catch { /* The command has run and must not look failed. Reading events reports this. */ }
+  /** The way to send any request whose reply may mark events read. */
+  get watched(): RelayAccess {
+    const whileUnplaced = (place: Partial<Place>) => {
+      try {
+        if (this.note.read().cursor === undefined) this.note.update(place);
+      } catch { /* The command has run and must not look failed. Reading events reports this. */ }
+    };
+    return {
+      ...this.access,
+      onReply(reply) {
+        const first = eventsIn(reply).map(({ id }) => numberOf(id)).find((n) => n !== undefined);
+        const cursor = first === undefined ? numberOf(reply.next) : first - 1;
+        if (cursor !== undefined) whileUnplaced({ cursor, emptyAt: undefined });
+        else if (reply.ok !== false) whileUnplaced({ emptyAt: Date.now() });
+      },
+      // The relay cannot say where its cursor was before, so all that may be unread is read.
+      onLoss: () => whileUnplaced({ cursor: 0 }),
+    };
   }
 
   /** Takes the relay's cursor for a token that has read nothing yet. */
   async mark(signal?: AbortSignal): Promise<void> {
-    const reply = await relayRequest(this.access, `${this.path}?wait_s=0`, { signal });
-    this.noticeAttached(reply);
-    this.#startAt(numberOf(reply.next));
+    await relayRequest(this.watched, `${this.path}?wait_s=0`, { signal });
   }
 
   /** An event counts as read unless its consumer answers it with the generator's `throw`. */
@@ -65,8 +85,14 @@ export class Inbox implements Disposable {
     onLink: OnLink,
   ): AsyncGenerator<DeviceEvent> {
     const remember = (cursor?: number) => from === "unread" && this.note.update({ cursor });
-    let cursor = from === "now" ? FAR_FUTURE : this.note.read().cursor;
-    // The first poll is not held: it settles our place before there is anything to lose.
+    // This settles our place before there is anything to lose. Even skipping ahead marks events read.
+    if (this.note.read().cursor === undefined) {
+      await this.#poll(undefined, 0, signal, (error) => error && onLink?.(error));
+    }
+    const place = from === "now" ? { cursor: FAR_FUTURE } : this.note.read();
+    const readBefore = (place.emptyAt ?? -Infinity) - CLOCK_SKEW_MS;
+    let { cursor } = place;
+    // The first poll is not held, so that the caller soon knows that the relay is there.
     for (let waitS = 0;; waitS = POLL_S) {
       const began = Date.now();
       const reply = await this.#poll(cursor, waitS, signal, onLink);
@@ -74,6 +100,7 @@ export class Inbox implements Disposable {
       for (const event of events) {
         const number = numberOf(event.id);
         if (number !== undefined && cursor !== undefined && number <= cursor) continue;
+        if ((event.ts ?? Infinity) < readBefore) continue;
         signal.throwIfAborted();
         const before = cursor ?? (number && number - 1);
         cursor = number ?? cursor;
@@ -100,10 +127,6 @@ export class Inbox implements Disposable {
     this.note[Symbol.dispose]();
   }
 
-  #startAt(cursor: number | undefined): void {
-    if (this.note.read().cursor === undefined) this.note.update({ cursor });
-  }
-
   async #poll(
     cursor: number | undefined,
     waitS: number,
@@ -116,7 +139,7 @@ export class Inbox implements Disposable {
       const hold = failures ? 0 : waitS;
       try {
         const path = `${this.path}?wait_s=${hold}${since}`;
-        const reply = await relayRequest(this.access, path, { holdMs: hold * 1000, signal });
+        const reply = await relayRequest(this.watched, path, { holdMs: hold * 1000, signal });
         if (failures || !waitS) onLink?.();
         return reply;
       } catch (error) {

@@ -1,4 +1,4 @@
-import { hasCode, MolkitError, usageError } from "../../system/errors.ts";
+import { MolkitError, usageError } from "../../system/errors.ts";
 import type { CallOptions } from "../../system/time.ts";
 import { validate } from "../../system/validate.ts";
 import type * as Arguments from "../arguments.ts";
@@ -12,6 +12,7 @@ import type {
 import { directOnly } from "../faults.ts";
 import { followLog } from "../follow_log.ts";
 import { Lifetime } from "../lifetime.ts";
+import { Note } from "../lock_files.ts";
 import type { DeviceOptions } from "../open.ts";
 import { displayable, FLUID_PAGE, pagesOf, showPages } from "../pages.ts";
 import { Queue } from "../queue.ts";
@@ -23,6 +24,7 @@ import { RelayConversation, type RelayRig } from "./conversation.ts";
 import { DetachedSpeech } from "./detached_speech.ts";
 import { Inbox } from "./inbox.ts";
 import { RelayClient } from "./relay_client.ts";
+import { RelayFace } from "./relay_face.ts";
 import { hear, isSilence, sayable, sayInto, sayPieces } from "./relay_speech.ts";
 
 interface Paired extends RelayRig {
@@ -46,11 +48,11 @@ export class RelayDevice implements Device {
       throw usageError("The relay's token has a character that no token has");
     }
     const inbox = await Inbox.open({ base, token, fetch }, id, options.lockDirectory);
-    const onReply = (reply: DeviceReply) => inbox.noticeAttached(reply);
-    const client = new RelayClient({ base, token, fetch, onReply }, id);
+    const client = new RelayClient(inbox.watched, id);
+    const face = new RelayFace(client, new Note(options.lockDirectory, id));
     const lifetime = new Lifetime();
     const detached = new DetachedSpeech(client, lifetime);
-    const rig = { client, inbox, lifetime, detached, queue: new Queue(), resting: "idle" };
+    const rig = { client, face, inbox, lifetime, detached, queue: new Queue() };
     return new RelayDevice(base, rig);
   }
 
@@ -74,15 +76,7 @@ export class RelayDevice implements Device {
 
   async mood(args: Arguments.MoodArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
     const { mood, hold_s = 0 } = validate(schemas.moodSchema, args);
-    return await this.#turn(
-      ({ client }) =>
-        client.command("mood", { mood, hold_s }, signal).catch((error) => {
-          // The earliest relay refuses `hold_s`, and its firmware keeps every mood anyway.
-          if (hold_s || !hasCode(error, "invalid_args")) throw error;
-          return client.command("mood", { mood }, signal);
-        }),
-      signal,
-    );
+    return await this.#turn(({ face }) => face.choose(mood, hold_s, signal), signal);
   }
 
   async act(args: Arguments.ActArguments, { signal }: CallOptions = {}): Promise<DeviceReply> {
@@ -229,6 +223,7 @@ export class RelayDevice implements Device {
     await this.paired?.lifetime.end();
     await this.paired?.queue.drained();
     this.paired?.inbox[Symbol.dispose]();
+    this.paired?.face.note[Symbol.dispose]();
   }
 
   get #rig(): Paired {

@@ -1,3 +1,4 @@
+import { hasCode } from "../../system/errors.ts";
 import { exchange, type Fetch, jsonOf } from "../../system/http.ts";
 import { excerpt } from "../../system/text.ts";
 import { codeOr, isRecord, Refusal } from "../faults.ts";
@@ -32,11 +33,13 @@ export interface RelayAccess {
   fetch?: Fetch;
   /** Hears every reply, since any of them, an error too, may carry events. */
   onReply?: (reply: DeviceReply) => void;
+  /** Hears of a request that may have been answered, although no answer came. */
+  onLoss?: () => void;
 }
 
 /** Gives the body of a successful reply, and throws the relay's own code for any other. */
 export async function relayRequest(
-  { base, token, fetch, onReply }: RelayAccess,
+  { base, token, fetch, onReply, onLoss }: RelayAccess,
   path: string,
   { body, holdMs = 0, signal }: RelayRequest,
 ): Promise<DeviceReply> {
@@ -51,6 +54,9 @@ export async function relayRequest(
     maxBytes: MAX_REPLY_BYTES,
     signal,
     fetch,
+  }).catch((error) => {
+    if (signal?.aborted || hasCode(error, "connection_lost", "timeout")) onLoss?.();
+    throw error;
   });
   const { status } = reply;
   const parsed = jsonOf(reply);

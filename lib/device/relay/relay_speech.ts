@@ -51,23 +51,42 @@ export function speechLimitMs(text = ""): number {
   return AUDIO_JOB_MS + text.length * MS_PER_CHARACTER;
 }
 
+/** Says one piece, and adds it to the `earlier` speech that it continues. */
+export async function sayPiece(
+  client: RelayClient,
+  text: string,
+  { voice, in_reply_to }: Delivery,
+  earlier: Spoken | undefined,
+  signal?: AbortSignal,
+): Promise<Spoken> {
+  const say = async (in_reply_to?: string) =>
+    await client.run(
+      "say",
+      { text, voice, in_reply_to },
+      speechLimitMs(text),
+      signal,
+    ) as unknown as Spoken;
+  if (!earlier) return await say(in_reply_to);
+  // A turn is answered once, but under do-not-disturb only a reply may speak.
+  const part = await say().catch((error) => {
+    if (!in_reply_to || !hasCode(error, "do_not_disturb")) throw error;
+    return say(in_reply_to);
+  });
+  return { ...earlier, ms: earlier.ms + part.ms, text: `${earlier.text} ${part.text}` };
+}
+
 /** Says the pieces in turn. With `earlier`, they continue speech that has already been heard. */
 export async function sayPieces(
   client: RelayClient,
   pieces: string[],
-  { voice, in_reply_to }: Delivery,
+  delivery: Delivery,
   signal?: AbortSignal,
   earlier?: Spoken,
 ): Promise<Spoken> {
   let spoken = earlier;
   for (const text of pieces) {
-    // A turn is answered once.
-    const args = { text, voice, in_reply_to: spoken ? undefined : in_reply_to };
-    const say = () => client.run("say", args, speechLimitMs(text), signal);
-    const part = await (spoken ? whenFree(say, signal) : say()) as unknown as Spoken;
-    spoken = spoken
-      ? { ...spoken, ms: spoken.ms + part.ms, text: `${spoken.text} ${part.text}` }
-      : part;
+    const say = () => sayPiece(client, text, delivery, spoken, signal);
+    spoken = await (spoken ? whenFree(say, signal) : say());
   }
   return spoken ?? { ms: 0 };
 }
@@ -87,13 +106,13 @@ export async function sayInto(
   return said ? { ...result, said: `${said} ${result.said}` } : result;
 }
 
-/** Waits out other audio. A command refused as `audio_busy` has not run, so this is no replay. */
+/** Waits out other audio and the person. A command refused for them has not run: it is no replay. */
 export async function whenFree<T>(work: () => Promise<T>, signal?: AbortSignal): Promise<T> {
   for (const giveUp = Date.now() + AUDIO_JOB_MS;; await sleep(BUSY_RETRY_MS, signal)) {
     try {
       return await work();
     } catch (error) {
-      if (!hasCode(error, "audio_busy") || Date.now() > giveUp) throw error;
+      if (!hasCode(error, "audio_busy", "human_speaking") || Date.now() > giveUp) throw error;
     }
   }
 }

@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { connect, serverCommand } from "../../mcp/clients.ts";
 import { systemProgram } from "../../support/programs.ts";
 import { Sandbox } from "../../support/sandbox.ts";
 import { until } from "../../support/waiting.ts";
@@ -112,4 +113,23 @@ Deno.test("a person pairs, answers, taps and shakes on the page", inBrowser, asy
 
   await page.press("Shake");
   await page.shows("#hint", "Turn on the microphone");
+});
+
+Deno.test("the MCP tools show, ask and talk on the page", inBrowser, async () => {
+  await using sandbox = new Sandbox();
+  const { url, relay, device_id, agent_token } = await startSim(sandbox, "--relay");
+  await using page = await openPage(url);
+  await using direct = await connect(sandbox, serverCommand("molty", ["--device", url]));
+  await direct.call("molty_mood", { mood: "surprised" });
+  await page.shows("#status", "surprised");
+  await direct.call("molty_state", { state: { state: "text", text: "<b>hi", hold: true } });
+  await page.shows("#word", "<B>HI");
+  assert.equal((await direct.call("molty_talk", { listen_ms: 300 })).heard, "");
+  await page.shows("#status", "surprised");
+
+  const env = { MOLTY_RELAY: relay, MOLTY_DEVICE: device_id, MOLTY_TOKEN: agent_token };
+  await using linked = await connect(sandbox, { ...serverCommand("molty"), env });
+  const asking = linked.call("molty_ask", { options: ["Tea", "Ale"], timeout_s: 120 });
+  await page.press("Ale");
+  assert.equal((await asking).answer, "Ale");
 });
