@@ -82,6 +82,7 @@ export class Attachments {
   }
 
   async #saveOne(file: FilePart, folder: string, signal: AbortSignal): Promise<string> {
+    if (file.problem) throw new MolkitError("no_attachment", file.problem);
     if (file.text !== undefined || file.base64) {
       return writeNew(folder, file.name, new Blob([file.text ?? decode(file.base64!)]).stream());
     }

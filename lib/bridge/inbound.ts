@@ -10,13 +10,15 @@ import {
 } from "../platform/messages.ts";
 import type { MessageRef } from "./events.ts";
 
-/** A part that becomes a file for the agent. It has a `uri`, `base64` or `text`. */
+/** A part that becomes a file for the agent. It has a `uri`, `base64`, `text` or `problem`. */
 export interface FilePart {
   name: string;
   mimeType?: string;
   uri?: string;
   base64?: string;
   text?: string;
+  /** Why there can be no file. */
+  problem?: string;
 }
 
 export interface Content {
@@ -63,6 +65,7 @@ export function inboundOfRow(row: ActivityRow, selfId: string): Inbound {
   };
 }
 
+/** Never throws: one message that could not be read would block every later one. */
 export function readRequest(body: unknown): Pick<Inbound, "messageId" | "content" | "skip"> {
   const message = at(body, "params", "message");
   const parts = partsOf(body);
@@ -96,9 +99,7 @@ function senderOf(row: ActivityRow, selfId: string): Pick<Inbound, "sender" | "f
 /** Reads the file and data parts of A2A 0.3, which nests `file`, and of 1.0, which does not. */
 function fileOf(part: unknown): FilePart[] {
   const data = at(part, "data");
-  if (data !== undefined && data !== null) {
-    return [{ name: "data.json", mimeType: "application/json", text: JSON.stringify(data) }];
-  }
+  if (data !== undefined && data !== null) return [dataFile(data)];
   const uri = stringAt(part, "file", "uri") ?? stringAt(part, "url");
   const base64 = stringAt(part, "file", "bytes") ?? stringAt(part, "raw");
   if (!uri && !base64) return [];
@@ -108,4 +109,13 @@ function fileOf(part: unknown): FilePart[] {
     uri,
     base64,
   }];
+}
+
+function dataFile(data: unknown): FilePart {
+  const name = "data.json";
+  try {
+    return { name, mimeType: "application/json", text: JSON.stringify(data) };
+  } catch {
+    return { name, problem: "It is nested too deeply" };
+  }
 }

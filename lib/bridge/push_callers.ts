@@ -33,7 +33,7 @@ export class PushCallers {
   async answer(body: unknown, signal: AbortSignal): Promise<Outcome> {
     // Senders are looked up side by side, but messages are journalled in the order they came.
     const turn = Promise.all([this.#identify(body), this.#lastArrival]);
-    this.#lastArrival = turn.then(() => {});
+    this.#lastArrival = turn.then(() => {}, () => {});
     const [message] = await turn;
     const entry = this.#entryFor(message);
     if (!entry) return { text: "Another message has used this messageId.", failed: true };

@@ -3,7 +3,8 @@ import { at, messageIdOf, replyMetadata, stringAt } from "../platform/messages.t
 import { hasCode } from "../system/errors.ts";
 import { jsonOf } from "../system/http.ts";
 import { hangUpSignal, listen, type Listener } from "../system/listen.ts";
-import { readBounded } from "../system/streams.ts";
+import { readBounded, tooLarge } from "../system/streams.ts";
+import { abortable } from "../system/time.ts";
 import { type Attachments, MAX_FILE_BYTES } from "./attachments.ts";
 import type { PushOptions } from "./options.ts";
 import { demandsSecret } from "./push_policy.ts";
@@ -16,8 +17,8 @@ const CARD_PATH = /\/\.well-known\/agent(-card)?\.json$/;
 export interface PushListenerOptions extends PushOptions {
   card: Record<string, unknown>;
   attachments: Attachments;
-  /** The platform's current inbound secret, once it has told us. */
-  secret(): string | undefined;
+  /** The platform's current inbound secret. It waits until we have registered. */
+  secret(): Promise<string | undefined>;
   /** Gives a request's outcome. `signal` aborts if the caller goes. */
   answer(body: unknown, signal: AbortSignal): Promise<Outcome>;
 }
@@ -39,7 +40,8 @@ export function listenForPushes(options: PushListenerOptions): Listener {
   return listen(async (request, info) => {
     const { pathname } = new URL(request.url);
     if (request.method === "GET" && CARD_PATH.test(pathname)) return Response.json(options.card);
-    if (guarded && !presents(request, options.secret())) {
+    const gone = hangUpSignal(info);
+    if (guarded && !presents(request, await abortable(options.secret(), gone).catch(() => ""))) {
       return Response.json({ error: "the platform's inbound secret is required" }, {
         status: 401,
         headers: { "WWW-Authenticate": "Bearer" },
@@ -51,7 +53,7 @@ export function listenForPushes(options: PushListenerOptions): Listener {
     try {
       return pathname.endsWith("/internal/chat/uploads/ingest")
         ? await ingest(request, options.attachments)
-        : await call(request, hangUpSignal(info), options);
+        : await call(request, gone, options);
     } catch (error) {
       return hasCode(error, "too_large")
         ? Response.json({ error: error.message }, { status: 413 })
@@ -67,12 +69,17 @@ function presents(request: Request, secret: string | undefined): boolean {
   return Boolean(secret) && timingSafeEqual(hash(given), hash(`Bearer ${secret}`));
 }
 
+async function readBody({ headers, body }: Request, maxBytes: number, what: string) {
+  if (Number(headers.get("content-length")) > maxBytes) throw tooLarge(what, maxBytes);
+  return await readBounded(body!, maxBytes, what);
+}
+
 async function call(
   request: Request,
   gone: AbortSignal,
   { answer }: PushListenerOptions,
 ): Promise<Response> {
-  const body = jsonOf({ bytes: await readBounded(request.body!, MAX_BODY_BYTES, "The request") });
+  const body = jsonOf({ bytes: await readBody(request, MAX_BODY_BYTES, "The request") });
   const respond = (content: object) =>
     Response.json({ jsonrpc: "2.0", id: at(body, "id") ?? null, ...content });
   const refuse = (code: number, message: string) => respond({ error: { code, message } });
@@ -97,8 +104,9 @@ async function call(
 }
 
 async function ingest(request: Request, attachments: Attachments): Promise<Response> {
-  const bytes = await readBounded(request.body!, MAX_FILE_BYTES + 2 ** 20, "The upload");
-  const form = await new Response(bytes, { headers: request.headers }).formData();
+  const bytes = await readBody(request, MAX_FILE_BYTES + 2 ** 20, "The upload");
+  const form = await new Response(bytes, { headers: request.headers }).formData().catch(() => {});
+  if (!form) return Response.json({ error: "the upload is not a multipart form" }, { status: 400 });
   const files = form.getAll("files").filter((file) => file instanceof File);
   return Response.json({
     files: await Array.fromAsync(files, async (file) => {

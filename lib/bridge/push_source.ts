@@ -16,11 +16,13 @@ export function pushSource(context: SourceContext, push: PushOptions): Source {
   const callers = new PushCallers(client, journal, (message) => context.admit([message], false));
   const pages = new ActivityPages(client.connection, client.id, signal);
   let secret: string | undefined;
+  // The platform may push as soon as it has our URL, before we have read its secret.
+  const registered = Promise.withResolvers<void>();
   const listener = listenForPushes({
     ...push,
     card,
     attachments: context.attachments,
-    secret: () => secret,
+    secret: () => registered.promise.then(() => secret),
     answer: (body, gone) =>
       callers.answer(body, gone).catch((error) => {
         if (hasCode(error, "journal")) context.fail(error);
@@ -34,11 +36,12 @@ export function pushSource(context: SourceContext, push: PushOptions): Source {
     useSecret: (latest) => secret = latest,
     handOver: (entry, outcome) => callers.handOver(entry, outcome),
     async run() {
+      registered.resolve();
       while (!signal.aborted) {
         journal.prune(context.cursor?.floor ?? 0);
         // Heartbeats succeed even for a deleted workspace. A read of the log does not.
         await sleep(context.timing.heartbeatMs, signal)
-          .then(() => pages.read({ limit: 1, since_secs: 1 }))
+          .then(() => pages.checkAccess())
           .catch((error) => hasCode(error, "unauthorized") && Promise.reject(error));
       }
     },

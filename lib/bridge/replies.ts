@@ -1,6 +1,6 @@
 import { logAnswerLink } from "../platform/answer_link.ts";
-import { route } from "../platform/connection.ts";
 import { messageRequest, replyMetadata } from "../platform/messages.ts";
+import { postMessage } from "../platform/post_message.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode, MolkitError } from "../system/errors.ts";
 import { peerOf } from "./inbound.ts";
@@ -37,14 +37,10 @@ export async function sendReply(
   }
   // The id is the same on every try, so that the platform stores one copy.
   const messageId = failed ? `${entry.id}-failed-${entry.updatedAt}` : `${entry.id}-reply`;
-  const body = messageRequest(
-    text,
-    messageId,
-    replyMetadata(marker, delegationId),
-  );
+  const body = messageRequest(text, messageId, replyMetadata(marker, delegationId));
   try {
     const options = { body, signal, timeoutMs: PEER_TIMEOUT_MS, mayRepeat: true };
-    await client.connection.send("POST", route`/workspaces/${peer}/a2a`, options);
+    await postMessage(client.connection, { sourceId: client.id, targetId: peer }, options);
   } catch (cause) {
     if (!hasCode(cause, "timeout")) throw cause;
     throw new MolkitError("unconfirmed", "The peer may have the reply, but never said so", {

@@ -63,6 +63,11 @@ export class ActivityPages {
     }
   }
 
+  /** Throws `unauthorized` if the token is refused, which it is once the workspace is deleted. */
+  async checkAccess(): Promise<void> {
+    await this.read({ limit: 1, since_secs: 1 });
+  }
+
   /** Pages from the newest row back to `floor` (Unix ms), each newest first. They may overlap. */
   async *backwards(
     floor: number,

@@ -1,6 +1,7 @@
 /** Sending a message and getting the real answer, however its target is reached. */
 
 import { hasCode, MolkitError, usageError } from "../system/errors.ts";
+import { jsonOf } from "../system/http.ts";
 import { MAX_TIMER_MS, onAbort, sleep } from "../system/time.ts";
 import { ActivityPages } from "./activity_pages.ts";
 import { answerLinkIn, LINK_METHOD, WANTS_LINK } from "./answer_link.ts";
@@ -16,9 +17,10 @@ import {
   saidInResponse,
 } from "./answers.ts";
 import { type Connection, route } from "./connection.ts";
-import type { Directory } from "./directory.ts";
+import { type Directory, unlessMissing } from "./directory.ts";
 import type { PlatformEvent } from "./events.ts";
 import { type ActivityRow, at, messageIdOf, messageRequest, stringAt } from "./messages.ts";
+import { postMessage } from "./post_message.ts";
 import type { Answer, SendOptions } from "./types.ts";
 
 /** How often a caller who will not wait checks that a busy push agent has the message. */
@@ -48,11 +50,11 @@ class Question {
     }
     const over = new AbortController();
     using _ = onAbort(signal, () => over.abort(signal.reason));
-    const response = connection.request("POST", route`/workspaces/${targetId}/a2a`, {
+    const response = postMessage(connection, { sourceId, targetId }, {
       body: messageRequest(text, this.id, willWait && !sourceId ? WANTS_LINK : undefined),
       timeoutMs: MAX_TIMER_MS,
       signal: over.signal,
-    });
+    }).then(jsonOf);
     const arrival = willWait || sourceId ? [] : [this.#untilLogged(over.signal)];
     try {
       this.#receipt = await Promise.race([response, ...arrival]);
@@ -86,18 +88,20 @@ class Question {
   }
 
   async #lookInQueue(): Promise<Said | undefined> {
-    const { connection, targetId, signal } = this;
+    const { connection, sourceId, targetId, signal } = this;
     const queueId = stringAt(this.#receipt, "queue_id");
     if (!queueId) return undefined;
     const path = route`/workspaces/${targetId}/a2a/queue/${queueId}`;
-    const item = await connection.request("GET", path, { signal });
+    // The platform shows an item only to its sender or target, so an admin asks for the target.
+    const headers = { "X-Workspace-ID": sourceId ?? targetId };
+    const item = await unlessMissing(connection.request("GET", path, { headers, signal }));
     const status = stringAt(item, "status") ?? "";
     if (/^(failed|dropped|expired)$/.test(status)) {
       const reason = stringAt(item, "last_error") ?? status;
       return { failed: true, text: `the platform gave up delivering the message (${reason})` };
     }
     // It completes with another receipt if the target has since registered for polling.
-    if (status === "completed") this.#receipt = at(item, "response_body");
+    if (status === "completed") this.#receipt = at(item, "response_body") ?? this.#receipt;
     return saidInResponse(this.#receipt);
   }
 

@@ -39,7 +39,7 @@ export interface RequestOptions {
   mayRepeat?: boolean;
 }
 
-/** A 429 means that nothing was done, so any request is safe to send again. */
+/** The platform's own 429 means that nothing was done, so any request is safe to send again. */
 const RATE_LIMITED_TRIES = 8;
 const READ_TRIES = 3;
 
@@ -97,9 +97,14 @@ export class Connection {
     this.#headers.Authorization = `Bearer ${headerValue(token, "The token")}`;
   }
 
-  /** The caller's headers, credential included, for opening a WebSocket. */
-  headers(): Record<string, string> {
-    return { ...this.#headers };
+  /** Starts to open a WebSocket as this caller. */
+  socket(path: string): WebSocket {
+    const url = this.apiUrl + path;
+    const socket = new WebSocket(url, { headers: this.#headers });
+    for (const outcome of ["open", "close"]) {
+      socket.addEventListener(outcome, () => this.#options.trace?.(`GET ${url} -> ${outcome}`));
+    }
+    return socket;
   }
 
   /** The platform's clock in Unix ms, to within a second. */

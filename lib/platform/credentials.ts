@@ -3,6 +3,7 @@ import { type Environment, homeDirectory } from "../system/environment.ts";
 import { MolkitError } from "../system/errors.ts";
 import { exists, fileError, readTextIfPresent, writePrivateFile } from "../system/files.ts";
 import { isUuid } from "./connection.ts";
+import { parseJson } from "./messages.ts";
 
 const VERSION = 1;
 const LOGIN = "login";
@@ -37,16 +38,14 @@ export class Credentials {
     const path = this.pathOf(workspaceId);
     const text = readTextIfPresent(path);
     if (text === undefined) return undefined;
-    let stored;
-    try {
-      stored = JSON.parse(text);
-    } catch { /* The parser's message would quote the token. */ }
-    if (stored?.version > VERSION) {
+    // A parser's error would quote the token.
+    const stored = Object(parseJson(text));
+    if (stored.version > VERSION) {
       throw new MolkitError("newer_format", `${path} was written by a newer molecule`, {
         hint: "Upgrade molecule",
       });
     }
-    if (typeof stored?.token !== "string" || stored.origin !== this.origin) {
+    if (typeof stored.token !== "string" || stored.origin !== this.origin) {
       throw new MolkitError("damaged", `${path} is damaged, or is for another platform`, {
         hint: `Restore it, or remove it and ${workspaceId ? "pass --token" : "log in again"}`,
       });

@@ -14,7 +14,7 @@ import {
 } from "./answers.ts";
 import { type Connection, route } from "./connection.ts";
 import type { PlatformEvent } from "./events.ts";
-import { type ActivityRow, at, storable, stringAt } from "./messages.ts";
+import { type ActivityRow, at, parseJson, storable, stringAt } from "./messages.ts";
 import { isTransient } from "./platform_error.ts";
 import type { Delegation, WaitOptions } from "./types.ts";
 
@@ -42,14 +42,6 @@ export async function startDelegation(
       if (!isTransient(error) || tries >= TRIES) throw error;
       await sleep(backoffMs(tries - 1, 100, 1000), signal);
     }
-  }
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

@@ -1,6 +1,7 @@
 import { createParser } from "eventsource-parser";
 import { networkError } from "../system/http.ts";
 import { type Connection, route } from "./connection.ts";
+import { parseJson } from "./messages.ts";
 
 /** Something that happened in a workspace. Ignore types that you do not know. */
 export interface PlatformEvent {
@@ -43,10 +44,6 @@ export async function openEvents(
 }
 
 function parseEvent(json: string): PlatformEvent[] {
-  try {
-    const { type, timestamp, data } = JSON.parse(json);
-    return typeof type === "string" ? [{ type, timestamp, data: data ?? {} }] : [];
-  } catch {
-    return [];
-  }
+  const { type, timestamp, data } = Object(parseJson(json));
+  return typeof type === "string" ? [{ type, timestamp, data: data ?? {} }] : [];
 }

@@ -38,6 +38,15 @@ export interface ActivityRow {
   peer_name?: string;
 }
 
+/** The value of a JSON text, or `undefined` for any other text. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 /** A nested value of parsed JSON, or `undefined` where the path leads nowhere. */
 export function at(value: unknown, ...path: string[]): unknown {
   return path.reduce((inner, key) => (inner as Record<string, unknown> | null)?.[key], value);

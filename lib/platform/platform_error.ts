@@ -1,6 +1,7 @@
 import { hasCode, MolkitError } from "../system/errors.ts";
 import { type HttpReply, jsonOf } from "../system/http.ts";
 import { excerpt } from "../system/text.ts";
+import { isOverBudget } from "./rate_limit.ts";
 
 const CODES: Record<number, string> = {
   401: "unauthorized",
@@ -11,10 +12,12 @@ const CODES: Record<number, string> = {
   409: "conflict",
   410: "gone",
   413: "too_large",
-  429: "rate_limited",
+  429: "unavailable",
 };
 
-function codeOf(status: number): string {
+function codeOf(reply: HttpReply): string {
+  const { status } = reply;
+  if (isOverBudget(reply)) return "rate_limited";
   if (status < 400) return "redirect";
   return CODES[status] ?? (status < 500 ? "bad_request" : "unavailable");
 }
@@ -32,7 +35,7 @@ export class PlatformError extends MolkitError {
     const body: Record<string, unknown> = { ...jsonOf(reply) as object };
     const reason = [body.error, body.message].find((each) => typeof each === "string");
     super(
-      codeOf(status),
+      codeOf(reply),
       `The platform answered ${status} to ${request}${reason ? `: ${excerpt(reason, 300)}` : ""}`,
       { hint: hintFor(reply, body), details: { status } },
     );

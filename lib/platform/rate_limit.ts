@@ -1,5 +1,11 @@
 import { sleep } from "../system/time.ts";
 
+/** False for a 429 that the platform passes on from a push agent, which says nothing of our budget. */
+export function isOverBudget({ status, headers }: { status: number; headers: Headers }): boolean {
+  return status === 429 && headers.get("x-ratelimit-limit") !== "unlimited" &&
+    !Number(headers.get("x-ratelimit-remaining"));
+}
+
 /** Follows the platform's fixed-window budget, so that requests wait instead of being refused. */
 export class RateLimit {
   #limit = Infinity;
@@ -41,7 +47,7 @@ export class RateLimit {
     this.#inFlight--;
     if (!reply) return;
     const number = (name: string) => Number.parseInt(reply.headers.get(name) ?? "");
-    const refused = reply.status === 429;
+    const refused = isOverBudget(reply);
     const remaining = refused ? 0 : number("x-ratelimit-remaining");
     if (Number.isNaN(remaining)) return;
     const seconds = refused && number("retry-after") || number("x-ratelimit-reset") || 0;

@@ -1,62 +1,68 @@
-import { messageOf, MolkitError } from "../system/errors.ts";
-import { backoffMs, onAbort, sleep } from "../system/time.ts";
+import { Alarm } from "../system/alarm.ts";
+import { messageOf } from "../system/errors.ts";
+import { backoffMs, sleep } from "../system/time.ts";
 import type { Connection } from "./connection.ts";
-import { openEvents } from "./events.ts";
-import { at, stringAt } from "./messages.ts";
+import { Feed } from "./feed.ts";
 import { isTransient } from "./platform_error.ts";
 import type { WatchEvent } from "./types.ts";
 
 /** A stream that lasted this long was healthy, so the next reconnection is quick again. */
 const STEADY_MS = 10_000;
+/** Longer than the time between a running agent's heartbeats. */
+const QUIET_MS = 35_000;
+/** How far one live connection may lag behind another. */
+const LAG_MS = 2000;
 
 function notice(event: string, payload: Record<string, unknown> = {}): WatchEvent {
   return { event, timestamp: new Date().toISOString(), payload };
 }
 
-async function* oneWorkspace(connection: Connection, workspace_id: string, signal: AbortSignal) {
-  const events = await openEvents(connection, workspace_id, signal);
-  yield notice("STREAM_CONNECTED");
-  for await (const { type: event, timestamp, data: payload } of events) {
-    const time = new Date(timestamp).toJSON() ?? new Date().toISOString();
-    yield { event, workspace_id, timestamp: time, payload };
-  }
-}
-
-function parseFrame(text: string): WatchEvent | undefined {
+/**
+ * Yields events until the connection fails. The platform sends no keep-alive, so a dead connection
+ * looks like a quiet one. A quiet one is therefore checked against a fresh spare: if that alone
+ * hears the next event, it takes over.
+ */
+async function* follow(
+  connection: Connection,
+  workspaceId: string | undefined,
+  signal: AbortSignal,
+  quietMs: number,
+): AsyncGenerator<WatchEvent> {
+  const alarm = new Alarm();
+  const open = () => new Feed(connection, () => alarm.ring()).open(workspaceId, signal);
+  const within = async (ms: number, happened: () => boolean) => {
+    for (const end = performance.now() + ms; !happened() && performance.now() < end;) {
+      await alarm.wait(end - performance.now(), signal);
+      signal.throwIfAborted();
+    }
+    return happened();
+  };
+  let main = await open();
+  let spare: Feed | undefined;
+  const spareHasHeard = () => Boolean(spare?.events.length);
   try {
-    const frame = JSON.parse(text);
-    const event = stringAt(frame, "event");
-    const workspace_id = stringAt(frame, "workspace_id");
-    const timestamp = stringAt(frame, "timestamp") ?? new Date().toISOString();
-    const payload = Object(at(frame, "payload"));
-    return event ? { event, workspace_id, timestamp, payload } : undefined;
-  } catch {
-    return undefined;
+    yield notice("STREAM_CONNECTED");
+    while (!signal.aborted) {
+      if (!await within(quietMs, () => main.hasNews || spareHasHeard())) {
+        let unused: Feed | undefined = await open();
+        if (!spareHasHeard()) [spare, unused] = [unused, spare];
+        unused?.close();
+      } else if (await within(LAG_MS, () => main.hasNews)) {
+        spare?.close();
+        spare = undefined;
+        if (!main.events.length) throw main.ending;
+        yield* main.events.splice(0);
+      } else {
+        main.close();
+        [main, spare] = [spare!, undefined];
+        yield notice("STREAM_LOST", { reason: "The stream had gone silent" });
+        yield notice("STREAM_CONNECTED");
+      }
+    }
+  } finally {
+    main.close();
+    spare?.close();
   }
-}
-
-async function* wholePlatform(connection: Connection, signal: AbortSignal) {
-  // A refused WebSocket does not say why, and an ordinary request does.
-  await connection.request("GET", "/workspaces", { signal });
-  const socket = new WebSocket(`${connection.apiUrl}/ws`, { headers: connection.headers() });
-  using _ = onAbort(signal, () => socket.close());
-  let reason = "the platform closed it";
-  socket.onerror = (event) => reason = stringAt(event, "message") ?? reason;
-  yield* new ReadableStream<WatchEvent>({
-    start(controller) {
-      socket.onopen = () => controller.enqueue(notice("STREAM_CONNECTED"));
-      socket.onclose = () => controller.close();
-      socket.onmessage = ({ data }) => {
-        const event = parseFrame(data);
-        if (event) controller.enqueue(event);
-      };
-    },
-    cancel() {
-      socket.onmessage = socket.onclose = null;
-      socket.close();
-    },
-  });
-  throw new MolkitError("connection_lost", `Lost the event socket: ${reason}`);
 }
 
 /**
@@ -66,35 +72,27 @@ async function* wholePlatform(connection: Connection, signal: AbortSignal) {
 export async function* watch(
   connection: Connection,
   workspaceId: string | undefined,
-  signal?: AbortSignal,
+  signal: AbortSignal = new AbortController().signal,
+  quietMs = QUIET_MS,
 ): AsyncGenerator<WatchEvent> {
-  const over = new AbortController();
-  using _ = onAbort(signal, () => over.abort());
-  let connectedAt: number | undefined;
-  try {
-    for (let failures = 0; !over.signal.aborted; failures++) {
-      let reason = "The platform ended the stream";
-      let wasLive = false;
-      try {
-        const events = workspaceId
-          ? oneWorkspace(connection, workspaceId, over.signal)
-          : wholePlatform(connection, over.signal);
-        for await (const event of events) {
-          if (!wasLive) connectedAt = Date.now();
-          wasLive = true;
-          yield event;
-          if (workspaceId && event.event === "WORKSPACE_REMOVED") return;
-        }
-      } catch (error) {
-        if (over.signal.aborted) return;
-        if (connectedAt === undefined || !isTransient(error)) throw error;
-        reason = messageOf(error);
+  let hasConnected = false;
+  for (let failures = 0; !signal.aborted; failures++) {
+    let liveSince: number | undefined;
+    try {
+      for await (const event of follow(connection, workspaceId, signal, quietMs)) {
+        liveSince ??= performance.now();
+        hasConnected = true;
+        yield event;
+        if (workspaceId && event.event === "WORKSPACE_REMOVED") return;
       }
-      if (wasLive) yield notice("STREAM_LOST", { reason });
-      if (wasLive && Date.now() - connectedAt! > STEADY_MS) failures = 0;
-      await sleep(backoffMs(failures, 250, 15_000), over.signal).catch(() => {});
+    } catch (error) {
+      if (signal.aborted) return;
+      if (!hasConnected || !isTransient(error)) throw error;
+      if (liveSince !== undefined) {
+        if (performance.now() - liveSince > STEADY_MS) failures = 0;
+        yield notice("STREAM_LOST", { reason: messageOf(error) });
+      }
     }
-  } finally {
-    over.abort();
+    await sleep(backoffMs(failures, 250, 15_000), signal).catch(() => {});
   }
 }

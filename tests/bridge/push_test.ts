@@ -4,7 +4,7 @@ import { ClientFactory } from "@a2a-js/sdk/client";
 import { demandsSecret } from "../../lib/bridge/push_policy.ts";
 import { messageRequest } from "../../lib/platform/messages.ts";
 import { until } from "../support/waiting.ts";
-import { endless, Team } from "./team.ts";
+import { DEEP_JSON, endless, Team } from "./team.ts";
 
 /** With the name `localhost` the secret is demanded, as for any name. */
 function pushAt(host) {
@@ -128,6 +128,60 @@ Deno.test("failures, marked replies and uploads in push mode", async () => {
   };
   assert.equal((await send(withFile)).result.parts[0].text, "content");
   assert.equal(bridge.turns.length, 2);
+});
+
+Deno.test("a request is taken just below the limit, and refused far above it", async () => {
+  await using team = new Team({ devMode: true });
+  const push = pushAt("127.0.0.1");
+  await team.connect({ push, answer: ({ text }) => `${text.length}` });
+  const length = 2 ** 25 - 200;
+  const below = await post(push.publicUrl, undefined, messageRequest("x".repeat(length), "a"));
+  assert.equal(below.result.parts[0].text, `${length}`);
+
+  const megabyte = new Uint8Array(2 ** 20).fill(32);
+  for (const [path, limit] of [["", 32], ["/internal/chat/uploads/ingest", 101]]) {
+    using socket = await Deno.connect({ hostname: "127.0.0.1", ...push.listen });
+    const head = `POST /a2a${path} HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: ${2 ** 40}`;
+    await socket.write(new TextEncoder().encode(`${head}\r\n\r\n`));
+    const reply = new Uint8Array(1000);
+    await socket.read(reply);
+    assert.match(new TextDecoder().decode(reply), /^HTTP.1.1 413/);
+
+    // With no declared length, reading stops at the limit, give or take the system's buffers.
+    let sent = 0;
+    const body = new ReadableStream({ pull: (stream) => (sent++, stream.enqueue(megabyte)) });
+    const status = await fetch(push.publicUrl + path, { method: "POST", body })
+      .then((response) => response.text().then(() => response.status)).catch(() => "cut");
+    assert.ok([413, "cut"].includes(status) && sent < limit + 64, `${status} after ${sent} MiB`);
+  }
+  assert.ok((await post(push.publicUrl, undefined, messageRequest("still here", "b"))).result);
+});
+
+Deno.test("a malformed request costs later ones nothing", async () => {
+  await using team = new Team({ devMode: true });
+  const push = pushAt("127.0.0.1");
+  await team.connect({ push });
+  const send = (body, path = "") => post(push.publicUrl + path, undefined, body);
+  const deep = `{"method":"message/send","params":{"message":{"parts":[{"data":${DEEP_JSON}}]}}}`;
+  assert.match((await send(deep)).result.parts[0].text, /nested too deeply/);
+  assert.equal((await send("no form", "/internal/chat/uploads/ingest")).status, 400);
+  assert.equal((await send(messageRequest("hi", "a"))).result.parts[0].text, "re: hi");
+});
+
+Deno.test("a push that overtakes the registration waits for the secret", async () => {
+  await using team = new Team({ devMode: true });
+  const push = pushAt("localhost");
+  const early = Promise.withResolvers();
+  const slowToRegister = async (url, init) => {
+    if (url.endsWith("/register")) {
+      early.resolve(post(push.publicUrl, team.me.inboundSecret, messageRequest("early", "a")));
+      // The card needs no secret, and is served after the push above has been read.
+      await (await fetch(new URL("/.well-known/agent-card.json", push.publicUrl))).json();
+    }
+    return await fetch(url, init);
+  };
+  await team.connect({ push, fetch: slowToRegister });
+  assert.equal((await early.promise).result?.parts[0].text, "re: early");
 });
 
 Deno.test("the official A2A client finds the card and gets an answer", async () => {

@@ -2,6 +2,7 @@ import { join } from "node:path";
 import { runBridge } from "../../lib/bridge/bridge.ts";
 import { listInbox } from "../../lib/bridge/review.ts";
 import { startPlatformSim } from "../../lib/sim/platform/mod.ts";
+import { listen } from "../../lib/system/listen.ts";
 import { Sandbox } from "../support/sandbox.ts";
 import { until } from "../support/waiting.ts";
 
@@ -13,6 +14,7 @@ export class Team {
   me;
   peer;
   #bridges = [];
+  #listeners = new AsyncDisposableStack();
 
   constructor(platformOptions = {}) {
     this.platform = startPlatformSim({ rateLimit: false, ...platformOptions });
@@ -73,6 +75,12 @@ export class Team {
     return bridge;
   }
 
+  /** A push-mode peer whose agent is `handler`. It needs `devMode`. */
+  addPushPeer(handler) {
+    const { url } = this.#listeners.use(listen(handler));
+    return this.platform.createWorkspace({ name: "pushed", url: `${url}/a2a` });
+  }
+
   say(text, options) {
     return this.platform.storeMessage(this.me.id, text, options);
   }
@@ -112,6 +120,7 @@ export class Team {
 
   async [Symbol.asyncDispose]() {
     await Promise.allSettled(this.#bridges.map((bridge) => bridge.force()));
+    await this.#listeners.disposeAsync();
     await this.box[Symbol.asyncDispose]();
     await this.platform[Symbol.asyncDispose]();
   }
@@ -122,3 +131,6 @@ export const numbered = (count, prefix = "") => Array.from({ length: count }, (_
 /** An agent that works until it is interrupted. */
 export const endless = (_, { signal }) =>
   new Promise((_, reject) => signal.addEventListener("abort", () => reject(signal.reason)));
+
+/** Valid JSON that the platform takes, and that is too deep for `JSON.stringify`. */
+export const DEEP_JSON = `${'{"1":'.repeat(9000)}0${"}".repeat(9000)}`;

@@ -42,6 +42,20 @@ Deno.test("a queued message is followed until the agent answers or the platform 
   });
 });
 
+Deno.test("a push agent's own 401 or 429 is blamed on neither the key nor the budget", async () => {
+  await using world = new World({ rateLimit: { limit: 600 } });
+  let calls = 0;
+  const refusing = (status) => () => (calls++, Response.json({ error: "no" }, { status }));
+  const { id } = world.addPushAgent("locked", refusing(401));
+  world.addPushAgent("busy", refusing(429));
+  await assert.rejects(world.client.send("locked", "hi"), { code: "peer_refused" });
+  await assert.rejects(world.client.send("busy", "hi"), { code: "unavailable" });
+  assert.equal(calls, 2);
+  await world.fails(["agent", "send", id, "hi"], 1, /MOLECULE_API_KEY/, {
+    env: { MOLECULE_API_KEY: "wrong" },
+  });
+});
+
 Deno.test("a slow push agent's answer is awaited, and its progress notes are not taken for it", async () => {
   await using world = new World({ releaseMs: 10 });
   const turn = Promise.withResolvers();

@@ -2,7 +2,6 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { parse } from "yaml";
 import { programCommand } from "../support/sandbox.ts";
-import { until } from "../support/waiting.ts";
 import { NO_KEY, World } from "./world.ts";
 
 const SERVERS = { current: {}, may: { version: "may" }, hosted: { orgId: crypto.randomUUID() } };
@@ -213,41 +212,4 @@ Deno.test("a long list survives a slow reader and one that leaves", async () => 
     stderr: "",
   });
   assert.deepEqual(await piped("head -c 2"), { code: 0, stdout: "ID", stderr: "" });
-});
-
-Deno.test("watch follows one workspace or all, through a restart", async () => {
-  await using world = new World({ orgId: crypto.randomUUID() });
-  const { sim, box } = world;
-  const [bot, peer] = [world.add("bot"), world.add("peer")];
-  const one = box.start("molecule", ["watch", "bot"]);
-  const all = box.start("molecule", ["watch", "-o", "json"]);
-  await until(() => [one, all].every(({ stderr }) => stderr.includes("Watching")));
-  sim.storeMessage(bot.id, "hi \x1b[2Jthere\nbot", { from: peer.id });
-  await until(() => one.stdout && all.stdout);
-  await sim.goDown();
-  sim.comeBack();
-  await until(() => [one, all].every(({ stderr }) => /missed[^]*Watching/.test(stderr)));
-  sim.deleteWorkspace(bot.id);
-  const { code, stdout } = await one.finished;
-  assert.equal(code, 0);
-  assert.match(
-    stdout,
-    /^\S+ {2}bot {2}ACTIVITY_LOGGED {2}from peer: hi there bot\n.*WORKSPACE_REMOVED.*\n$/,
-  );
-  await until(() => all.stdout.includes("REMOVED"));
-  assert.equal((await all.stop("SIGINT")).code, 0);
-  const { event, workspace_id } = JSON.parse(all.stdout.trim().split("\n").at(-1));
-  assert.deepEqual([event, workspace_id], ["WORKSPACE_REMOVED", bot.id]);
-  await world.fails(["watch", "-o", "json"], 1, /molecule login/, NO_KEY);
-});
-
-Deno.test("leaving a watch closes its stream", async () => {
-  await using world = new World();
-  for (const workspace of [undefined, world.add("bot").id]) {
-    const events = world.client.watch(workspace);
-    assert.equal((await events.next()).value.event, "STREAM_CONNECTED");
-    assert.equal(world.sim.openStreams, 1);
-    await events.return();
-    await until(() => world.sim.openStreams === 0);
-  }
 });

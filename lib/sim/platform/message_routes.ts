@@ -95,8 +95,10 @@ export const messageRoutes: Routes = {
   "GET /workspaces/*/a2a/queue/*": (call) => {
     const item = call.state.queued.get(call.params[1]!);
     const { sourceId, target } = item?.delivery ?? {};
-    const caller = call.isAdmin ? target : call.state.org.holderOf(call.token ?? "");
-    if (item && caller && (caller === target || caller.id === sourceId)) return json(item.report);
+    const caller = call.isAdmin
+      ? call.request.headers.get("x-workspace-id")
+      : call.state.org.holderOf(call.token ?? "")?.id;
+    if (item && caller && [target?.id, sourceId].includes(caller)) return json(item.report);
     throw new Refusal(404, "queue item not found");
   },
 };
