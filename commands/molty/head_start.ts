@@ -11,8 +11,8 @@ export async function withHeadStart(tts: Tts, text: string): Promise<Tts & Async
   const stop = new AbortController();
   let early = sentence ? tts.synthesize(sentence, { signal: stop.signal }) : undefined;
   const ended = early?.catch(() => {});
-  // Loading blocks this thread, so the engine must be handed its text first.
-  await sleep(2);
+  // Loading blocks this thread, and handing over the text takes several turns of the event loop.
+  for (let turn = 0; turn < 4; turn++) await sleep(1);
   return {
     async synthesize(text, options) {
       if (!early || text !== sentence) return await tts.synthesize(text, options);

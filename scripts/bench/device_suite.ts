@@ -79,9 +79,14 @@ async function* fromProcessStart(sim: DeviceSim): AsyncGenerator<Result> {
     old(150),
   ) as [number, number, number, number];
   const measure = "Process start to first sound";
-  const fourTimes = { text: "4 times sooner", met: baseline >= 4 * short };
-  yield { measure: `${measure}, 150 words`, unit: "ms", ours: short, baseline, goal: fourTimes };
-  yield { measure: "The same, run from source", unit: "ms", ours: source, baseline };
+  const row = (ours: number) => ({
+    unit: "ms",
+    ours,
+    baseline,
+    goal: { text: "4 times sooner", met: baseline >= 4 * ours },
+  } as const);
+  yield { measure: `${measure}, 150 words`, ...row(short) };
+  yield { measure: "The same, run from source", ...row(source) };
   yield {
     measure: `${measure}, 1,500 words`,
     unit: "ms",
