@@ -3,6 +3,7 @@
 import { abortable } from "../system/time.ts";
 import { MarkdownReader } from "./markdown.ts";
 import { SentenceSplitter } from "./sentence_splitter.ts";
+import { settlesWithin } from "./settles_within.ts";
 
 /** How long streamed text must stall before its last full stop is believed. */
 const STALLS = [{ ms: 200, ending: "likely" }, { ms: 800, ending: "possibly" }] as const;
@@ -49,15 +50,4 @@ export async function* sentencesOf(
   add("\n");
   splitter.push("\n");
   yield* splitter.take();
-}
-
-function settlesWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
-  return new Promise((resolve) => {
-    const timer = setTimeout(resolve, ms, false);
-    const settled = () => {
-      clearTimeout(timer);
-      resolve(true);
-    };
-    work.then(settled, settled);
-  });
 }

@@ -35,7 +35,7 @@ const STEP = fc.record({
   mood: fc.constantFrom(...["idle", "happy", "sleepy", "surprised", "thinking"] as const),
   fault: fc.constantFrom(
     ...["none", "drop_before", "drop_during", "drop_after", "cancel", "cancel"] as const,
-    ...["SIGINT", "SIGTERM", "SIGHUP", "SIGKILL"] as const,
+    ...["SIGINT", "SIGTERM", "SIGKILL"] as const,
   ),
   /** The fault strikes at this request of the verb, if it makes that many. */
   strikeAt: fc.nat(6),

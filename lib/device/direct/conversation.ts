@@ -1,6 +1,7 @@
+import { settlesWithin } from "../../speech/settles_within.ts";
 import { synthesize } from "../../speech/synthesis.ts";
 import { encodeWav } from "../../speech/wav.ts";
-import { abortable, type CallOptions, deadline, MAX_TIMER_MS } from "../../system/time.ts";
+import { type CallOptions, MAX_TIMER_MS } from "../../system/time.ts";
 import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Heard, Spoken } from "../results.ts";
 import { Loan } from "./loan.ts";
@@ -30,11 +31,12 @@ export class DirectConversation implements Conversation {
     const clips = speech[Symbol.asyncIterator]();
     let next = clips.next();
     const playUntilStalled = async () => {
-      for (let clip; (clip = await valueWithin(STALL_MS, next)); next = clips.next()) {
-        await speaker.play(clip.samples);
+      for (; await settlesWithin(STALL_MS, next); next = clips.next()) {
+        const { done, value } = await next;
+        if (done) return;
+        await speaker.play(value.samples);
       }
-      const hasStalled = await Promise.race([next, Promise.resolve()]) === undefined;
-      if (hasStalled) await this.#loan.wear("thinking", options.signal);
+      await this.#loan.wear("thinking", options.signal);
     };
     while (!(await next).done) await this.#step(playUntilStalled, options.signal);
     return speaker.spoken;
@@ -85,13 +87,4 @@ export class DirectConversation implements Conversation {
     const renew = () => this.#step(() => this.#loan.renew(), this.rig.lifetime.ended);
     this.#renewal = setTimeout(() => renew().catch(() => {}), Math.max(0, renewalMs));
   }
-}
-
-/** Undefined at the end, if it is late, or if it failed: awaiting it again tells which. */
-async function valueWithin<T>(
-  ms: number,
-  next: Promise<IteratorResult<T>>,
-): Promise<T | undefined> {
-  using limit = deadline(ms, () => new Error());
-  return (await abortable(next, limit.signal).catch(() => undefined))?.value;
 }

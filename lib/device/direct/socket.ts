@@ -1,3 +1,4 @@
+import { settlesWithin } from "../../speech/settles_within.ts";
 import { MolkitError } from "../../system/errors.ts";
 import { abortable, deadline, formatDuration } from "../../system/time.ts";
 import { isRecord } from "../faults.ts";
@@ -62,8 +63,7 @@ export class DeviceSocket implements AsyncDisposable {
   /** Waits briefly for the device to let go. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.#socket.close();
-    using limit = deadline(CLOSE_MS, () => new Error());
-    await abortable(this.#closed.promise, limit.signal).catch(() => {});
+    await settlesWithin(CLOSE_MS, this.#closed.promise);
   }
 }
 

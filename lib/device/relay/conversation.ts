@@ -1,6 +1,7 @@
 import { sentencesOf } from "../../speech/sentences.ts";
+import { settlesWithin } from "../../speech/settles_within.ts";
 import { hasCode } from "../../system/errors.ts";
-import { abortable, type CallOptions, deadline } from "../../system/time.ts";
+import { abortable, type CallOptions } from "../../system/time.ts";
 import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Lifetime } from "../lifetime.ts";
 import { Mailbox } from "../mailbox.ts";
@@ -92,10 +93,7 @@ export class RelayConversation implements Conversation {
     await this.#step(async () => {
       this.#isOwed = false;
       if (!this.#found) return;
-      if (face.due(this.#found).mood !== "idle") {
-        using limit = deadline(LAST_WORDS_MS, () => new Error());
-        await abortable(this.#speech, limit.signal).catch(() => {});
-      }
+      if (face.due(this.#found).mood !== "idle") await settlesWithin(LAST_WORDS_MS, this.#speech);
       await face.restore(this.#found);
     }).catch(() => {});
   }

@@ -1,4 +1,5 @@
-import { abortable, deadline } from "../../system/time.ts";
+import { settlesWithin } from "../../speech/settles_within.ts";
+import { abortable } from "../../system/time.ts";
 import type { Lifetime } from "../lifetime.ts";
 import type { DeviceReply, JobTicket, Spoken } from "../results.ts";
 import type { RelayClient } from "./relay_client.ts";
@@ -35,13 +36,7 @@ export class DetachedSpeech {
     const pending = { job, status: "pending" };
     const series = this.#series.get(job);
     if (!series) return await this.client.poll(job, seconds, signal) ?? pending;
-    const stillGoing = new Error();
-    using limit = deadline(seconds * 1000, () => stillGoing, signal);
-    try {
-      return { ...await abortable(series, limit.signal) };
-    } catch (error) {
-      if (error === stillGoing) return pending;
-      throw error;
-    }
+    const hasEnded = await abortable(settlesWithin(seconds * 1000, series), signal);
+    return hasEnded ? { ...await series } : pending;
   }
 }
