@@ -26,6 +26,8 @@ export interface Entry extends MessageRef {
   notice: string | null;
 }
 
+export type Listed = Omit<Entry, "content" | "notice">;
+
 const SUMMARY_LENGTH = 200;
 /** Finished entries kept, for `inbox` and to know a repeated message. */
 const HISTORY = 5000;
@@ -149,7 +151,7 @@ export class Journal implements Disposable {
   }
 
   /** Every entry, oldest first, without its content and with the start of its answer. */
-  list(): Omit<Entry, "content" | "notice">[] {
+  list(): Listed[] {
     const answer = `substr(answer, 1, ${SUMMARY_LENGTH}) AS answer`;
     return this.#all(`SELECT ${FACTS}, ${answer} FROM messages ORDER BY seq`);
   }

@@ -2,7 +2,7 @@
 
 import { MolkitError, usageError } from "../system/errors.ts";
 import { exists } from "../system/files.ts";
-import { type Entry, Journal, type MessageState } from "./journal.ts";
+import { Journal, type Listed, type MessageState } from "./journal.ts";
 import { statePaths } from "./state.ts";
 
 /** Names a workspace's journal. */
@@ -44,37 +44,41 @@ export function listInbox(location: JournalLocation): InboxMessage[] {
 }
 
 /**
- * Queues every failed or held message again, or just the one whose `messageId` is `id` or whose
+ * Queues every failed or held message again, or just the one whose `messageId` is `id`, or else whose
  * row id starts with it. Gives them as they now stand.
  */
 export function retryInbox(location: JournalLocation, id?: string): InboxMessage[] {
   using journal = open(location);
-  const canRetry = ({ state }: Pick<Entry, "state">) => state === "failed" || state === "held";
-  let chosen = journal.list().filter((entry) =>
-    id === undefined || entry.messageId === id || (id && entry.id.startsWith(id.toLowerCase()))
-  );
-  if (id !== undefined) {
-    const [entry, another] = chosen;
-    if (!entry) {
-      throw new MolkitError("not_found", `The journal has no message ${JSON.stringify(id)}`);
-    }
-    if (another) {
-      const some = chosen.slice(0, 5).map((each) => each.id).join(", ");
-      throw usageError(`${JSON.stringify(id)} fits ${chosen.length} messages, such as ${some}`);
-    }
-    if (!canRetry(entry)) {
-      throw new MolkitError(
-        "conflict",
-        `Message ${entry.id} is ${entry.state}, not failed or held`,
-      );
-    }
-  }
-  chosen = chosen.filter(canRetry);
+  const chosen = id === undefined ? journal.list().filter(canRetry) : [named(journal.list(), id)];
   return journal.transaction(() => {
     const queued = new Set(chosen.map(({ seq }) => seq));
     queued.forEach((seq) => journal.retry(seq));
     return journal.list().filter(({ seq }) => queued.has(seq)).map(describe);
   });
+}
+
+function canRetry({ state }: Listed): boolean {
+  return state === "failed" || state === "held";
+}
+
+function named(entries: Listed[], id: string): Listed {
+  // A sender's short id, such as "1", is also the start of many row ids.
+  const exact = entries.filter(({ messageId }) => messageId === id);
+  const fitting = exact.length
+    ? exact
+    : entries.filter((entry) => id && entry.id.startsWith(id.toLowerCase()));
+  const [entry, another] = fitting;
+  if (!entry) {
+    throw new MolkitError("not_found", `The journal has no message ${JSON.stringify(id)}`, {
+      hint: "`molecule inbox <workspace> --unfinished` shows the ids",
+    });
+  }
+  if (another) {
+    const some = fitting.slice(0, 5).map((each) => each.id).join(", ");
+    throw usageError(`${JSON.stringify(id)} fits ${fitting.length} messages, such as ${some}`);
+  }
+  if (canRetry(entry)) return entry;
+  throw new MolkitError("conflict", `Message ${entry.id} is ${entry.state}, not failed or held`);
 }
 
 function open({ stateDirectory, workspaceId }: JournalLocation): Journal {
@@ -85,7 +89,7 @@ function open({ stateDirectory, workspaceId }: JournalLocation): Journal {
   });
 }
 
-function describe(entry: Omit<Entry, "content" | "notice">): InboxMessage {
+function describe(entry: Listed): InboxMessage {
   return {
     id: entry.id,
     message_id: entry.messageId ?? undefined,

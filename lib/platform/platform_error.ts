@@ -37,14 +37,18 @@ export class PlatformError extends MolkitError {
     super(
       codeOf(reply),
       `The platform answered ${status} to ${request}${reason ? `: ${excerpt(reason, 300)}` : ""}`,
-      { hint: hintFor(reply, body), details: { status } },
+      { hint: hintFor(request, reply, body), details: { status } },
     );
     this.status = status;
     this.body = body;
   }
 }
 
-function hintFor({ status, headers, bytes }: HttpReply, body: Record<string, unknown>) {
+function hintFor(
+  request: string,
+  { status, headers, bytes }: HttpReply,
+  body: Record<string, unknown>,
+) {
   if (status < 400) {
     const target = URL.parse(headers.get("location") ?? "")?.origin ?? "another address";
     return `It redirects to ${target}. Credentials never follow a redirect, so pass that as --api-url`;
@@ -53,6 +57,9 @@ function hintFor({ status, headers, bytes }: HttpReply, body: Record<string, unk
     return "A hosted platform needs the right organisation id in MOLECULE_ORG_ID";
   }
   if (status === 404 && !body.error) return "Check that --api-url names a Molecule platform";
+  if (status === 502 && request.endsWith("/a2a")) {
+    return "Check that its agent is running, and that the platform can reach the agent's URL";
+  }
   return typeof body.hint === "string" ? excerpt(body.hint, 300) : undefined;
 }
 

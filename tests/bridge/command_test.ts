@@ -1,6 +1,8 @@
 import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { Credentials } from "../../lib/platform/credentials.ts";
+import { sleep } from "../../lib/system/time.ts";
 import { programCommand, Sandbox } from "../support/sandbox.ts";
 import { isAlive, until } from "../support/waiting.ts";
 import { numbered, Team } from "./team.ts";
@@ -46,6 +48,11 @@ Deno.test("-o json logs JSON lines, and inbox --retry reaches a running bridge",
     table,
     /^ID +RECEIVED +FROM +STATE +MESSAGE +RESULT\n\w{8} .* the user +failed +try me .*status 1/,
   );
+  const unfinished = async () =>
+    JSON.parse((await team.molecule(["inbox", id, "--unfinished", "-o", "json"]).finished).stdout);
+  team.say(" ");
+  await until(() => bridge.stdout.includes("skipped"));
+  assert.deepEqual((await unfinished()).map(({ text }) => text), ["try me"]);
   Deno.writeTextFileSync(join(team.box.cwd, "fixed"), "");
   const retry = await team.molecule(["inbox", id, "--retry", row.id.slice(0, 8), "-o", "json"])
     .finished;
@@ -55,6 +62,7 @@ Deno.test("-o json logs JSON lines, and inbox --retry reaches a running bridge",
   ]]);
   await until(() => bridge.stdout.includes("delivered"));
   assert.equal(team.told()[1], "try me");
+  assert.deepEqual(await unfinished(), []);
   const events = (await bridge.stop()).stdout.trim().split("\n").map((line) => JSON.parse(line));
   assert.deepEqual(
     events.filter(({ id }) => id === row.id).map(({ event }) => event),
@@ -75,6 +83,8 @@ Deno.test("one Ctrl-C waits for the turn, and a second ends it now", async () =>
   bridge.process.kill("SIGINT");
   await until(() => bridge.stderr.includes("waiting for 1 in flight"));
   assert.ok(isAlive(pid));
+  // Two signals within 100 ms count as one.
+  await sleep(150);
   await bridge.stop("SIGINT");
   await until(() => !isAlive(pid));
   assert.deepEqual(team.inbox().map(({ state }) => state), ["received"]);
@@ -129,6 +139,15 @@ Deno.test("failures name their cause: status 2 for usage and 1 for the rest", as
   const dry = await team.molecule(["connect", id, ...MOCK, "--dry-run"]).finished;
   assert.deepEqual([dry.code, team.platform.requestCount], [0, requests]);
   assert.ok(!(await team.molecule(["connect", "--help"]).finished).stdout.includes(token));
+});
+
+Deno.test("a refused token that hides a saved one is pointed out", async () => {
+  await using team = new Team();
+  const saved = new Credentials(team.box.env, team.platform.url);
+  await saved.save({ token: team.peer.token }, team.peer.id);
+  const { code, stderr } = await team.molecule(["connect", team.peer.id, ...MOCK]).finished;
+  assert.equal(code, 1);
+  assert.match(stderr, /Another token is saved .* unset MOLECULE_WORKSPACE_TOKEN/);
 });
 
 Deno.test("a full disk ends the bridge with the cause, and nothing is lost", async () => {

@@ -242,3 +242,13 @@ Deno.test("a row of any shape can be read", async () => {
     { seed: 3, numRuns: 1000 },
   );
 });
+
+Deno.test("a retry by messageId wins over a row id that starts the same way", async () => {
+  await using team = new Team();
+  const bridge = await team.connect({ answer: () => Promise.reject(new Error("no")) });
+  const messageId = team.say("first").id.slice(0, 1);
+  team.say("second", { messageId });
+  await until(() => bridge.seen("failed").length === 2);
+  const location = { stateDirectory: team.stateDirectory, workspaceId: team.me.id };
+  assert.deepEqual(retryInbox(location, messageId).map(({ text }) => text), ["second"]);
+});

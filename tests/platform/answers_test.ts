@@ -42,7 +42,7 @@ Deno.test("a queued message is followed until the agent answers or the platform 
   });
 });
 
-Deno.test("a push agent's own 401 or 429 is blamed on neither the key nor the budget", async () => {
+Deno.test("a push agent's own refusal is blamed on neither the key nor the budget", async () => {
   await using world = new World({ rateLimit: { limit: 600 } });
   let calls = 0;
   const refusing = (status) => () => (calls++, Response.json({ error: "no" }, { status }));
@@ -50,7 +50,9 @@ Deno.test("a push agent's own 401 or 429 is blamed on neither the key nor the bu
   world.addPushAgent("busy", refusing(429));
   await assert.rejects(world.client.send("locked", "hi"), { code: "peer_refused" });
   await assert.rejects(world.client.send("busy", "hi"), { code: "unavailable" });
-  assert.equal(calls, 2);
+  world.addPushAgent("down", refusing(502));
+  await assert.rejects(world.client.send("down", "hi"), { hint: /agent is running/ });
+  assert.equal(calls, 3);
   await world.fails(["agent", "send", id, "hi"], 1, /MOLECULE_API_KEY/, {
     env: { MOLECULE_API_KEY: "wrong" },
   });

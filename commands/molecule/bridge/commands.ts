@@ -38,6 +38,7 @@ export function addBridgeCommands(program: Command, context: Context): void {
   program.command("inbox")
     .description("list a bridge's messages, or run failed and held ones again")
     .argument("<workspace>", "its id or name")
+    .option("--unfinished", "leave out delivered and skipped messages")
     .option(
       "--retry [message]",
       "queue again every failed or held message, or the one with this id",

@@ -5,13 +5,14 @@ import type { PushOptions } from "../../../lib/bridge/options.ts";
 import { demandsSecret } from "../../../lib/bridge/push_policy.ts";
 import { defaultStateDirectory, statePaths } from "../../../lib/bridge/state.ts";
 import { Workload } from "../../../lib/bridge/workload.ts";
-import { usageError } from "../../../lib/system/errors.ts";
+import { hasCode, messageOf, MolkitError, usageError } from "../../../lib/system/errors.ts";
 import { parseListenAddress } from "../../../lib/system/listen.ts";
 import { validate } from "../../../lib/system/validate.ts";
 import type { StandIn } from "../../../lib/voice/stand_in.ts";
 import { type BackendFlags, backendOptions } from "../../backend_flags.ts";
 import type { Context } from "../../context.ts";
 import { type GlobalFlags, openSession, type Session } from "../session.ts";
+import { startsPrograms } from "./permissions.ts";
 import { runBridgeCommand } from "./run.ts";
 
 interface ConnectFlags extends GlobalFlags, BackendFlags {
@@ -30,13 +31,14 @@ interface ConnectFlags extends GlobalFlags, BackendFlags {
 const asFlag = (name: string) => `--${name.replace(/[A-Z]/g, "-$&").toLowerCase()}`;
 
 export async function connect(name: string, flags: ConnectFlags, context: Context): Promise<void> {
+  if (!startsPrograms(flags) && !flags.molty) context.drop("run");
   const settings = validate(bridgeSettings, flags, asFlag);
   const push = pushOptions(flags);
   const session = await openSession(flags, context);
   const { apiUrl, format, trace } = session;
   const access = await session.workspace(name, flags.token);
   const { workspaceId } = access;
-  const workspace = { orgId: session.orgId, ...access, apiUrl };
+  const workspace = { ...access, orgId: session.orgId, apiUrl };
   const stateDirectory = defaultStateDirectory(context.env);
   await using backend = await createBackend(flags.backend, backendOptions(flags), {
     env: context.env,
@@ -65,11 +67,32 @@ export async function connect(name: string, flags: ConnectFlags, context: Contex
     stateDirectory,
     trace,
     onEvent: standIn && mirrorOn(standIn),
-    async onToken(token) {
-      const path = await session.credentials.save({ token, orgId: workspace.orgId }, workspaceId);
-      session.note(`The platform issued a new token. Give no other from now on: it is in ${path}`);
-    },
+    onToken: (token) => keepToken(session, workspaceId, token),
+  }).catch((cause) => {
+    const saved = hasCode(cause, "unauthorized") && session.credentials.read(workspaceId);
+    if (!saved || saved.token === access.token) throw cause;
+    throw new MolkitError("unauthorized", cause.message, {
+      cause,
+      hint: "Another token is saved for it. To use that, leave out --token and " +
+        "unset MOLECULE_WORKSPACE_TOKEN",
+    });
   });
+}
+
+/** The platform shows a token once. If it cannot be saved, exiting would lose the only copy. */
+async function keepToken(session: Session, workspaceId: string, token: string): Promise<void> {
+  const { credentials, context } = session;
+  try {
+    const path = await credentials.save({ ...credentials.read(workspaceId), token }, workspaceId);
+    session.note(`The platform issued a new token. Give no other from now on: it is in ${path}`);
+  } catch (error) {
+    const advice = context.stderr.isTerminal
+      ? `Keep it, for MOLECULE_WORKSPACE_TOKEN: ${token}`
+      : "If the next start is refused, make another in the workspace's settings";
+    session.note(
+      `${messageOf(error)}\nThe platform issued a new token, which is not saved. ${advice}`,
+    );
+  }
 }
 
 function pushOptions(

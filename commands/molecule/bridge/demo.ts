@@ -12,6 +12,7 @@ import type { Context } from "../../context.ts";
 import { type Format, Printer } from "../output/printer.ts";
 import type { GlobalFlags } from "../session.ts";
 import { eventLogger } from "./log.ts";
+import { startsPrograms } from "./permissions.ts";
 
 const GREETING = "Hello! Who is there?";
 
@@ -19,6 +20,7 @@ const GREETING = "Hello! Who is there?";
 type Ask = (text: string) => Promise<string>;
 
 export async function demo(flags: GlobalFlags & BackendFlags, context: Context): Promise<void> {
+  if (!startsPrograms(flags)) context.drop("run");
   const { stop } = context.interrupts();
   const printer = new Printer((flags.output ?? "table") as Format, context);
   await using undo = new AsyncDisposableStack();
@@ -34,6 +36,7 @@ export async function demo(flags: GlobalFlags & BackendFlags, context: Context):
       env: context.env,
       cwd: context.cwd,
       stateDirectory: join(stateDirectory, "agent"),
+      temporary: true,
       workspace: { ...workspace, molecule: context.self },
     }),
   );

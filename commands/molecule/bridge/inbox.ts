@@ -5,6 +5,7 @@ import type { Context } from "../../context.ts";
 import { type GlobalFlags, openSession } from "../session.ts";
 
 const HEADINGS = ["ID", "RECEIVED", "FROM", "STATE", "MESSAGE", "RESULT"];
+const FINISHED = ["delivered", "skipped"];
 
 function cells({ id, received_at, from, state, text, answer, error }: InboxMessage): string[] {
   const time = `${received_at.slice(0, 19)}Z`;
@@ -13,7 +14,7 @@ function cells({ id, received_at, from, state, text, answer, error }: InboxMessa
 
 export async function inbox(
   name: string,
-  { retry, ...flags }: GlobalFlags & { retry?: string | true },
+  { retry, unfinished, ...flags }: GlobalFlags & { retry?: string | true; unfinished?: boolean },
   context: Context,
 ): Promise<void> {
   context.drop("run");
@@ -22,10 +23,11 @@ export async function inbox(
   context.drop("net");
   const location = { stateDirectory: defaultStateDirectory(context.env), workspaceId };
   const messages = retry === undefined
-    ? listInbox(location)
+    ? listInbox(location).filter(({ state }) => !unfinished || !FINISHED.includes(state))
     : retryInbox(location, retry === true ? undefined : retry);
   await session.print(messages, async () => {
-    if (!messages.length) return retry ? "No failed or held messages.\n" : "No messages found.\n";
+    const kind = retry ? "failed or held " : unfinished ? "unfinished " : "";
+    if (!messages.length) return `No ${kind}messages found.\n`;
     const table = await session.table(HEADINGS, messages.map(cells));
     return retry
       ? `${table}\nQueued. A running bridge takes them now, a stopped one at its start.\n`
