@@ -49,7 +49,7 @@ export function agentDirectory(
   if (dir !== undefined) {
     throw usageError(
       `The agent cannot work in ${directory}: any sender could have it read ${exposed}`,
-      "Name a project folder with dir=, or leave dir out",
+      "Name a project folder instead",
     );
   }
   return ownDirectory(host);

@@ -67,6 +67,8 @@ COPY --from=build /src/dist/bundle /opt/molkit
 COPY --chown=1000:1000 config.yaml *.md /configs/
 COPY --chown=1000:1000 skills /workspace/skills
 ENV HOME=/home/agent DENO_DIR=/tmp/deno DENO_NO_UPDATE_CHECK=1 WORKSPACE_CONFIG_PATH=/configs
+# One pool for all threads lets memory that start-up has freed be used again.
+ENV MALLOC_ARENA_MAX=1
 USER 1000:1000
 WORKDIR /workspace
 ENTRYPOINT ["/tini", "--", "deno", "run", "-q", "--no-config", "--no-prompt", "--allow-read", "--allow-write", "--allow-net", "--allow-env", "--allow-run", "--v8-flags=--max-semi-space-size=2,--heap-growing-percent=10", "/opt/molkit/main.js", "molecule", "runtime"]

@@ -31,6 +31,12 @@ export function findTemplate(
   if (named !== undefined && !exists(directory)) {
     throw usageError(`No template is at ${directory}`, "Make one with: molecule runtime init");
   }
+  if (named !== undefined && !Deno.statSync(directory).isDirectory) {
+    throw usageError(
+      `${directory} is a file`,
+      "Name the template's folder, which holds config.yaml",
+    );
+  }
   return { directory, isMounted: !named && !!mounted, fallback: "/workspace", cwd, env };
 }
 

@@ -127,3 +127,10 @@ Deno.test("wrong use is named, with status 2", async () => {
     assert.match(stderr, expected);
   }
 });
+
+Deno.test("a file given as the template is named as such", async () => {
+  await using rig = new Rig({ files: { "config.yaml": "name: A" } });
+  const { code, stderr } = await rig.run(["run", "hi", "--template", "config.yaml"]);
+  assert.equal(code, 2);
+  assert.match(stderr, /config\.yaml is a file/);
+});

@@ -183,16 +183,17 @@ Deno.test("the step limit ends a loop, and the agent remembers what it did", asy
   assert.equal(rig.last.messages.flatMap(({ toolResults }) => toolResults).length, 3);
 });
 
-Deno.test("the timeout hangs up on the model", async () => {
+Deno.test("a turn that is ended hangs up on the model", async () => {
   using silent = Deno.listen({ hostname: "127.0.0.1", port: 0 });
   await using rig = new Rig({
     env: { ANTHROPIC_BASE_URL: `http://127.0.0.1:${silent.addr.port}` },
   });
-  const late = assert.rejects(say(rig.agent({ timeout: "2s" }), "hi"), { code: "timeout" });
+  const stop = new AbortController();
+  const turn = rig.agent().reply({ conversation: "ada", text: "hi" }, { signal: stop.signal });
+  const ended = assert.rejects(turn, { name: "AbortError" });
   // This ends only when the client closes the connection.
-  const received = await new Response((await silent.accept()).readable).text();
-  assert.match(received, /^POST \/v1\/messages /);
-  await late;
+  for await (const _ of (await silent.accept()).readable) stop.abort();
+  await ended;
 });
 
 Deno.test("a refusal and a message too large for the window are failures", async () => {
