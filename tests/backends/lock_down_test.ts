@@ -116,6 +116,25 @@ for (const { name, options, ignore } of DRIVERS) {
     await failure(ask(await rig.backend(name, options), "hi"), "agent_failed");
   });
 
+  Deno.test(
+    `${name} reads a long result of its own, and no other sender's`,
+    { ignore },
+    async () => {
+      await using rig = new Rig();
+      // Claude Code keeps its work trees here, under a name that is private inside a directory.
+      const dir = dirname(
+        rig.write(".claude/worktrees/a/long.txt", `${"-".repeat(400)}\n`.repeat(240)),
+      );
+      const agent = await rig.backend(name, { ...options, dir });
+      const [search] = await rig.useTools(agent, grep(dir));
+      const saved = /\S+tool-results\S+/.exec(search.text)[0];
+      assert.equal((await rig.useTools(agent, read(saved)))[0].isError, false);
+      rig.model.respond = ({ toolResults: [result] }) =>
+        result ? `refused: ${result.isError}` : { toolCalls: [read(saved)] };
+      assert.equal(await ask(agent, "read it", { conversation: "bob" }), "refused: true");
+    },
+  );
+
   Deno.test(`${name} with access=edit writes in its directory only`, { ignore }, async () => {
     await using rig = new Rig();
     const { cwd, root } = furnish(rig);
