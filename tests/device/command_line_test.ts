@@ -160,9 +160,9 @@ Deno.test("status writes only its lock, and gives up writing and running before 
       return fetch(...request);
     };`,
   );
-  const config = `--config=${join(ROOT, "deno.json")}`;
+  const config = args.includes("--no-config") ? [] : [`--config=${join(ROOT, "deno.json")}`];
   const probed = await sandbox.spawn(command, [
-    ...args.toSpliced(1, 0, config, `--preload=${probe}`),
+    ...args.toSpliced(1, 0, ...config, `--preload=${probe}`),
     "status",
   ]).finished;
   assert.deepEqual([probed.code, probed.stderr], [0, "NotCapable\nNotCapable\n"]);
