@@ -1,5 +1,7 @@
 import { logAnswerLink } from "../platform/answer_link.ts";
-import { messageRequest, replyMetadata } from "../platform/messages.ts";
+import { route } from "../platform/connection.ts";
+import { messageRequest, replyMetadata, stringAt } from "../platform/messages.ts";
+import { isProxyTimeout } from "../platform/platform_error.ts";
 import { postMessage } from "../platform/post_message.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode, MolkitError } from "../system/errors.ts";
@@ -42,9 +44,17 @@ export async function sendReply(
     const options = { body, signal, timeoutMs: PEER_TIMEOUT_MS, mayRepeat: true };
     await postMessage(client.connection, { sourceId: client.id, targetId: peer }, options);
   } catch (cause) {
-    if (!hasCode(cause, "timeout")) throw cause;
+    // A polling peer stores a repeat once, but one that is pushed to would run its turn again.
+    const mayBeInTurn = hasCode(cause, "timeout") ||
+      isProxyTimeout(cause) && await hasUrl(client, peer, signal);
+    if (!mayBeInTurn) throw cause;
     throw new MolkitError("unconfirmed", "The peer may have the reply, but never said so", {
       cause,
     });
   }
+}
+
+async function hasUrl({ connection }: WorkspaceClient, id: string, signal: AbortSignal) {
+  const workspace = await connection.request("GET", route`/workspaces/${id}`, { signal });
+  return stringAt(workspace, "url") !== undefined;
 }

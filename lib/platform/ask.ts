@@ -20,6 +20,7 @@ import { type Connection, route } from "./connection.ts";
 import { type Directory, unlessMissing } from "./directory.ts";
 import type { PlatformEvent } from "./events.ts";
 import { type ActivityRow, at, messageIdOf, messageRequest, stringAt } from "./messages.ts";
+import { isProxyTimeout } from "./platform_error.ts";
 import { postMessage } from "./post_message.ts";
 import type { Answer, SendOptions } from "./types.ts";
 
@@ -60,7 +61,7 @@ class Question {
       this.#receipt = await Promise.race([response, ...arrival]);
     } catch (error) {
       // A proxy may cut a long turn short. The turn goes on, and its row will hold the answer.
-      const wasCut = hasCode(error, "connection_lost") || at(error, "status") === 504;
+      const wasCut = hasCode(error, "connection_lost") || isProxyTimeout(error);
       if (!wasCut || sourceId || !await this.#isLogged()) throw error;
       this.#receipt = { status: "queued" };
     } finally {

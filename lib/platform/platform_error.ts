@@ -67,3 +67,8 @@ function hintFor(
 export function isTransient(error: unknown): error is MolkitError {
   return hasCode(error, "unavailable", "rate_limited", "unreachable", "connection_lost", "timeout");
 }
+
+/** A proxy in front of the platform gave up waiting (524 is Cloudflare's word). The turn goes on. */
+export function isProxyTimeout(error: unknown): boolean {
+  return error instanceof PlatformError && [504, 524].includes(error.status);
+}

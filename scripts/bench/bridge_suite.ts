@@ -134,8 +134,14 @@ async function both(measure: (side: Side) => Promise<number>) {
   return { ours: await measure("ours"), baseline: await measure("baseline") };
 }
 
-async function medianOf(runs: number, measure: () => Promise<number>): Promise<number> {
-  return median(await Array.fromAsync({ length: runs }, measure));
+/** The two sizes take turns, so that a change in the machine's load falls on both. */
+async function backlogRates(): Promise<{ small: number; large: number }> {
+  const [small, large]: [number[], number[]] = [[], []];
+  while (large.length < 5) {
+    small.push(await backlogRate("ours", 1000));
+    large.push(await backlogRate("ours", 10_000));
+  }
+  return { small: median(small), large: median(large) };
 }
 
 export default async function* (): AsyncGenerator<Result> {
@@ -148,14 +154,13 @@ export default async function* (): AsyncGenerator<Result> {
   };
 
   const rate = { unit: "/s", moreIsBetter: true, baseline: await backlogRate("baseline", 1000) };
-  const small = await medianOf(5, () => backlogRate("ours", 1000));
+  const { small, large } = await backlogRates();
   yield {
     measure: "Backlog of 1,000 from four peers",
     ...rate,
     ours: small,
     goal: { text: "50 times the rate", met: small >= 50 * rate.baseline },
   };
-  const large = await medianOf(3, () => backlogRate("ours", 10_000));
   yield {
     measure: "Backlog of 10,000",
     ...rate,

@@ -63,3 +63,16 @@ Deno.test("a data part that is nested too deeply does not block the inbox", asyn
     "re: plain",
   ]);
 });
+
+Deno.test("after a proxy's timeout a reply is sent again only where that runs no turn", async () => {
+  await using team = new Team({ devMode: true });
+  const pushed = team.addPushPeer(() => Response.json({ result: "ok" }));
+  for (const { id } of [pushed, team.peer]) {
+    team.platform.inject({ match: new RegExp(`POST .*${id}/a2a`), status: 524, times: 1 });
+    team.say("hello", { from: id });
+  }
+  const bridge = await team.connect();
+  await until(() => bridge.seen("failed").length + bridge.seen("delivered").length === 2);
+  assert.deepEqual(team.inbox().map(({ state }) => state), ["failed", "delivered"]);
+  assert.equal(bridge.seen("failed")[0].code, "unconfirmed");
+});

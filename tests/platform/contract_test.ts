@@ -2,7 +2,6 @@
 
 import assert from "node:assert/strict";
 import { listen } from "../../lib/system/listen.ts";
-import { sleep } from "../../lib/system/time.ts";
 import { until } from "../support/waiting.ts";
 import {
   assertHandshakes,
@@ -150,7 +149,9 @@ contract("push delivery in development mode", async () => {
   await using replay = new Replay({ devMode: true });
   const [target, peer] = [idIn("register push"), idIn("register poll")];
   const [{ token, inboundSecret }] = [replay.add(target, { name: "push911" }), replay.add(peer)];
-  const pong = () => Response.json(captured("push: send as peer").body);
+  // A kept connection that is cut would count as a hang-up, not as nobody listening.
+  const headers = { connection: "close" };
+  const pong = () => Response.json(captured("push: send as peer").body, { headers });
   let [answer, received] = [pong, undefined];
   const agent = listen(async (request) => {
     received = { headers: request.headers, url: request.url, body: await request.json() };
@@ -179,7 +180,6 @@ contract("push delivery in development mode", async () => {
   );
   await replay.play("queue status after heartbeat", { as: peer });
   await agent[Symbol.asyncDispose]();
-  await sleep(50);
   await replay.play("push: agent not listening", { as: peer });
 });
 
