@@ -14,4 +14,7 @@ const PERMISSION_FLAGS: readonly string[] = [
 /** Left to itself, V8 lets a long-running process fill 250 MB with garbage. */
 const HEAP_FLAG = "--v8-flags=--max-semi-space-size=2,--heap-growing-percent=10";
 
-export const DENO_FLAGS: readonly string[] = [...PERMISSION_FLAGS, HEAP_FLAG];
+/** Without this, Deno prints a warning when a listener watches for its caller hanging up. */
+const HANG_UP_FLAG = "--unstable-no-legacy-abort";
+
+export const DENO_FLAGS: readonly string[] = [...PERMISSION_FLAGS, HANG_UP_FLAG, HEAP_FLAG];

@@ -15,7 +15,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
   && rm -rf /var/lib/apt/lists/*
 RUN npm install -g @anthropic-ai/claude-code@2.1.358
 COPY --from=build /opt/molkit /opt/molkit
-ENV PATH=/opt/molkit/bin:$PATH
+ENV PATH=/opt/molkit/bin:$PATH MALLOC_ARENA_MAX=1
 USER node
 RUN mkdir /home/node/work
 WORKDIR /home/node/work

@@ -2,7 +2,7 @@ import { createHash, timingSafeEqual } from "node:crypto";
 import { at, messageIdOf, replyMetadata, stringAt } from "../platform/messages.ts";
 import { hasCode } from "../system/errors.ts";
 import { jsonOf } from "../system/http.ts";
-import { hangUpSignal, listen, type Listener } from "../system/listen.ts";
+import { listen, type Listener } from "../system/listen.ts";
 import { readBounded, tooLarge } from "../system/streams.ts";
 import { abortable } from "../system/time.ts";
 import { type Attachments, MAX_FILE_BYTES } from "./attachments.ts";
@@ -37,10 +37,10 @@ export function cardAddress(url: string): Record<string, unknown> {
 /** Serves the agent card, A2A's JSON-RPC send, and the uploads that the platform forwards. */
 export function listenForPushes(options: PushListenerOptions): Listener {
   const guarded = demandsSecret(options);
-  return listen(async (request, info) => {
+  return listen(async (request) => {
     const { pathname } = new URL(request.url);
     if (request.method === "GET" && CARD_PATH.test(pathname)) return Response.json(options.card);
-    const gone = hangUpSignal(info);
+    const gone = request.signal;
     if (guarded && !presents(request, await abortable(options.secret(), gone).catch(() => ""))) {
       return Response.json({ error: "the platform's inbound secret is required" }, {
         status: 401,

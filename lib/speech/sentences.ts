@@ -1,9 +1,8 @@
 /** From what a person or an agent wrote to what should be said. */
 
-import { abortable } from "../system/time.ts";
+import { abortable, settlesWithin } from "../system/time.ts";
 import { MarkdownReader } from "./markdown.ts";
 import { SentenceSplitter } from "./sentence_splitter.ts";
-import { settlesWithin } from "./settles_within.ts";
 
 /** How long streamed text must stall before its last full stop is believed. */
 const STALLS = [{ ms: 200, ending: "likely" }, { ms: 800, ending: "possibly" }] as const;

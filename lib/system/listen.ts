@@ -48,13 +48,6 @@ export function listenError(cause: unknown, hostname: string, port: number): unk
   });
 }
 
-/** Aborts if the caller hangs up. `request.signal` also aborts on success, and prints a warning. */
-export function hangUpSignal({ completed }: Deno.ServeHandlerInfo): AbortSignal {
-  const controller = new AbortController();
-  completed.catch(() => controller.abort());
-  return controller.signal;
-}
-
 /** Serves `handler`, on loopback unless told otherwise, and refuses other sites' pages. */
 export function listen(
   handler: Deno.ServeHandler,

@@ -2,7 +2,7 @@ import { type Environment, withoutSecrets } from "./environment.ts";
 import { messageOf, MolkitError } from "./errors.ts";
 import { killTree, releaseTree, watchTree } from "./process_tree.ts";
 import { concatBytes, readBounded } from "./streams.ts";
-import { abortable, deadline, formatDuration } from "./time.ts";
+import { abortable, deadline, formatDuration, settlesWithin } from "./time.ts";
 
 const STDERR_TAIL_BYTES = 1024;
 /** How long a child gets to leave by itself, and its pipes to drain after it has. */
@@ -97,7 +97,7 @@ export class Child implements AsyncDisposable {
   /** Closes stdin, gives the child a moment to leave, and kills what remains. */
   async [Symbol.asyncDispose](): Promise<void> {
     this.closeStdin();
-    await within(GRACE_MS, this.exited);
+    await settlesWithin(GRACE_MS, this.exited);
     await this.kill();
     if (!this.stdout.locked) await this.stdout.cancel();
   }
@@ -111,17 +111,12 @@ export class Child implements AsyncDisposable {
     })();
     const status = await this.#process.status;
     // A background descendant may hold the pipes open for ever.
-    await within(GRACE_MS, drained);
+    await settlesWithin(GRACE_MS, drained);
     releaseTree(this.pid);
     this.closeStdin();
     await stderr.cancel();
     return status;
   }
-}
-
-async function within(ms: number, work: Promise<unknown>): Promise<void> {
-  using limit = deadline(ms, () => new Error());
-  await abortable(work, limit.signal).catch(() => {});
 }
 
 export interface RunOptions extends ChildOptions {
@@ -165,7 +160,7 @@ export async function runProgram(
     onOutput,
   );
   const finished = child.exited.then(async (status) => {
-    await within(GRACE_MS, output);
+    await settlesWithin(GRACE_MS, output);
     await pipe.cancel();
     return status;
   });

@@ -39,6 +39,18 @@ export async function abortable<T>(work: Promise<T>, signal?: AbortSignal): Prom
   return await Promise.race([work, aborted.promise]);
 }
 
+/** Waits for `work` to succeed or fail, but no longer than `ms`, and tells whether it did. */
+export function settlesWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(resolve, ms, false);
+    const settled = () => {
+      clearTimeout(timer);
+      resolve(true);
+    };
+    work.then(settled, settled);
+  });
+}
+
 /**
  * A signal that follows `parent`, and aborts with `reason()` after `ms`. Unlike
  * `AbortSignal.timeout` with `AbortSignal.any`, it holds no timer or listener once disposed.

@@ -3,6 +3,7 @@ import { SendMessageRequest } from "@a2a-js/sdk";
 import { ClientFactory } from "@a2a-js/sdk/client";
 import { demandsSecret } from "../../lib/bridge/push_policy.ts";
 import { messageRequest } from "../../lib/platform/messages.ts";
+import { sleep } from "../../lib/system/time.ts";
 import { until } from "../support/waiting.ts";
 import { DEEP_JSON, endless, Team } from "./team.ts";
 
@@ -103,6 +104,25 @@ Deno.test("a message cut off by a stop is answered after the restart", async () 
   });
   assert.equal(queued.result.parts[0].text, "re: slow");
   assert.equal(second.turns.length, 1);
+});
+
+Deno.test("an answer whose caller has gone is sent as in poll mode", async () => {
+  await using team = new Team({ devMode: true });
+  const push = pushAt("127.0.0.1");
+  const gate = Promise.withResolvers();
+  const bridge = await team.connect({ push, answer: () => gate.promise });
+  team.say("slow", { messageId: "m" });
+  const leave = new AbortController();
+  const body = JSON.stringify(messageRequest("slow", "m"));
+  const calling = fetch(push.publicUrl, { method: "POST", body, signal: leave.signal });
+  await until(() => bridge.turns.length);
+  leave.abort();
+  await assert.rejects(calling);
+  // A later request has been served, so the listener has seen the hang-up.
+  await post(push.publicUrl, undefined, "{");
+  await sleep(100);
+  gate.resolve("at last");
+  await until(() => team.told().includes("at last"), 20_000);
 });
 
 Deno.test("failures, marked replies and uploads in push mode", async () => {

@@ -166,6 +166,15 @@ Deno.test("without a microphone socket, listening falls back to a fixed recordin
   assert.partialDeepStrictEqual(heard, { duration_ms: 2000, silent: false, reason: "max" });
 });
 
+Deno.test("what was said before the microphone's socket dropped is kept", async () => {
+  await using at = await desk();
+  at.sim.feedMicrophone(voiced(1500)).then(() => at.sim.reboot());
+  const error = await at.device.listen({ until_silence: true }).catch((error) => error);
+  assert.match(error.message, /The recording is in /);
+  assert.ok(durationMs(decodeWav(Deno.readFileSync(error.details.path))) > 500);
+  Deno.removeSync(error.details.path);
+});
+
 Deno.test("talk speaks and listens with one restoration", async () => {
   await using at = await desk({}, { stt: { transcribe: () => Promise.resolve(" yes\n") } });
   await at.device.mood({ mood: "happy" });

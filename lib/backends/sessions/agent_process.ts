@@ -3,7 +3,7 @@ import { messageOf, MolkitError } from "../../system/errors.ts";
 import { Child, shellProgram } from "../../system/process.ts";
 import { readLines } from "../../system/streams.ts";
 import { excerpt } from "../../system/text.ts";
-import { abortable, deadline } from "../../system/time.ts";
+import { abortable, settlesWithin } from "../../system/time.ts";
 
 /** A frame can carry a tool's whole result, such as a PDF in base64. */
 const MAX_FRAME_LENGTH = 64 * 2 ** 20;
@@ -74,8 +74,7 @@ export class AgentProcess implements AsyncDisposable {
 
   /** After an interrupt: waits for the turn to stop, and kills an agent that goes on. */
   async awaitStop(stopped: Promise<unknown>): Promise<void> {
-    using limit = deadline(INTERRUPT_MS, () => new Error());
-    await this.expect(stopped.catch(() => {}), limit.signal).catch(() => this.kill());
+    if (!await settlesWithin(INTERRUPT_MS, this.expect(stopped)) || !this.alive) await this.kill();
   }
 
   [Symbol.asyncDispose](): Promise<void> {

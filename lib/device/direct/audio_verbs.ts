@@ -116,6 +116,7 @@ async function keep(
   const saved = { ...report(recording), path: await saveRecording(wav, options) };
   try {
     signal?.throwIfAborted();
+    if (recording.cutOff) throw recording.cutOff;
     return stt ? { ...saved, text: (await stt.transcribe(wav, { signal })).trim() } : saved;
   } catch (error) {
     const partial = { ...saved, ok: false };

@@ -1,7 +1,6 @@
-import { settlesWithin } from "../../speech/settles_within.ts";
 import { synthesize } from "../../speech/synthesis.ts";
 import { encodeWav } from "../../speech/wav.ts";
-import { type CallOptions, MAX_TIMER_MS } from "../../system/time.ts";
+import { type CallOptions, MAX_TIMER_MS, settlesWithin } from "../../system/time.ts";
 import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Heard, Spoken } from "../results.ts";
 import { Loan } from "./loan.ts";
@@ -47,10 +46,12 @@ export class DirectConversation implements Conversation {
     const { http, microphone, turns, stt } = this.rig;
     const capture = { ...options, shouldGiveWay: () => turns.isWanted };
     let recording: Recording | undefined;
-    const hear = () => {
+    const hear = async () => {
       // Whoever we gave way to may have played a clip, whose end is still sounding.
       if (recording) http.playedAt = Date.now();
-      return microphone.untilSilence(this.#loan, capture);
+      const heard = await microphone.untilSilence(this.#loan, capture);
+      if (heard.cutOff) throw heard.cutOff;
+      return heard;
     };
     do recording = await this.#step(hear, signal); while (recording.reason === "gave_way");
     signal?.throwIfAborted();

@@ -21,6 +21,8 @@ export interface Recording {
   samples: Int16Array;
   silent: boolean;
   reason?: string;
+  /** The failure that ended it in mid-speech. */
+  cutOff?: unknown;
 }
 
 export interface CaptureOptions extends HearOptions {
@@ -50,7 +52,7 @@ export class Microphone {
     return { samples, silent: isSilent(samples) };
   }
 
-  /** What was said before the signal aborted is given, with the reason `cancelled`. */
+  /** What was said before an abort or a failure is given, with that as its `cutOff`. */
   async untilSilence(loan: Loan, options: CaptureOptions): Promise<Recording> {
     await this.#prepare(loan, options.signal, 0);
     while (true) {
@@ -92,6 +94,7 @@ export class Microphone {
     });
     socket.send({ cmd: "start", rate: `${SAMPLE_RATE}`, chunk_ms: "50", gain: "8" });
     let reason: string | undefined;
+    let cutOff: unknown;
     try {
       while (!reason) {
         const frame = await socket.next(signal);
@@ -102,14 +105,14 @@ export class Microphone {
       }
       if (detector.isSpeaking) options.onSpeechEnd?.();
     } catch (error) {
-      if (!signal?.aborted || !detector.isSpeaking) throw error;
-      reason = "cancelled";
+      if (!detector.isSpeaking) throw error;
+      [reason, cutOff] = [signal?.aborted ? "cancelled" : "error", error];
     } finally {
       socket.send({ cmd: "stop" });
       this.#releasedAt = Date.now();
       // Closing takes a delayed acknowledgement, which the answer need not wait for.
       this.lifetime.keep(socket[Symbol.asyncDispose]());
     }
-    return { samples: detector.recording(), silent: !detector.isSpeaking, reason };
+    return { samples: detector.recording(), silent: !detector.isSpeaking, reason, cutOff };
   }
 }

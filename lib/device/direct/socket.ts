@@ -1,6 +1,5 @@
-import { settlesWithin } from "../../speech/settles_within.ts";
 import { MolkitError } from "../../system/errors.ts";
-import { abortable, deadline, formatDuration } from "../../system/time.ts";
+import { abortable, deadline, formatDuration, settlesWithin } from "../../system/time.ts";
 import { isRecord } from "../faults.ts";
 import { Mailbox } from "../mailbox.ts";
 

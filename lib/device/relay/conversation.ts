@@ -1,7 +1,6 @@
 import { sentencesOf } from "../../speech/sentences.ts";
-import { settlesWithin } from "../../speech/settles_within.ts";
 import { hasCode } from "../../system/errors.ts";
-import { abortable, type CallOptions } from "../../system/time.ts";
+import { abortable, type CallOptions, settlesWithin } from "../../system/time.ts";
 import type { Activity, Conversation, HearOptions, SpeakOptions } from "../device.ts";
 import type { Lifetime } from "../lifetime.ts";
 import { Mailbox } from "../mailbox.ts";

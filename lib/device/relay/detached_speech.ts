@@ -1,5 +1,4 @@
-import { settlesWithin } from "../../speech/settles_within.ts";
-import { abortable } from "../../system/time.ts";
+import { abortable, settlesWithin } from "../../system/time.ts";
 import type { Lifetime } from "../lifetime.ts";
 import type { DeviceReply, JobTicket, Spoken } from "../results.ts";
 import type { RelayClient } from "./relay_client.ts";
