@@ -4,59 +4,15 @@ import { join } from "node:path";
 import { openDevice } from "../../lib/device/open.ts";
 import { startDeviceSim } from "../../lib/sim/device/mod.ts";
 import type { Program } from "../../lib/system/process.ts";
-import { readLines } from "../../lib/system/streams.ts";
 import { programCommand, Sandbox } from "../../tests/support/sandbox.ts";
 import { bundle } from "../bundle.ts";
-import { elapsedMs, median, residentMegabytes, type Result } from "./measure.ts";
+import { connect } from "./mcp_client.ts";
+import { elapsedMs, inTurns, residentMegabytes, type Result } from "./measure.ts";
 
 const STARTS = 25;
 const TIMED_CALLS = 3000;
 const SOAK_CALLS = 50_000;
 const EMPTY_SERVER = join(import.meta.dirname!, "mcp_empty_server.ts");
-
-/** The thinnest client, so that the time is the server's. */
-async function connect({ command, args }: Program, env: Record<string, string>) {
-  const child = new Deno.Command(command, {
-    args,
-    env,
-    clearEnv: true,
-    stdin: "piped",
-    stdout: "piped",
-  })
-    .spawn();
-  const writer = child.stdin.getWriter();
-  const lines = readLines(child.stdout, Infinity, "A reply");
-  let id = 0;
-  const send = (message: object) =>
-    writer.write(new TextEncoder().encode(`${JSON.stringify({ jsonrpc: "2.0", ...message })}\n`));
-  async function request(method: string, params = {}): Promise<void> {
-    await send({ id: ++id, method, params });
-    const { value } = await lines.next();
-    const { result } = JSON.parse(value);
-    if (!result || result.isError) throw new Error(`${method} failed: ${value}`);
-  }
-  const clientInfo = { name: "bench", version: "1" };
-  await request("initialize", { protocolVersion: "2025-11-25", capabilities: {}, clientInfo });
-  await send({ method: "notifications/initialized" });
-  return {
-    pid: child.pid,
-    request,
-    async [Symbol.asyncDispose]() {
-      await writer.close();
-      await child.status;
-      await lines.return(undefined);
-    },
-  };
-}
-
-/** The median of each measure, taken in turns so that a change in load falls on all alike. */
-async function inTurns(runs: number, measures: (() => Promise<number>)[]): Promise<number[]> {
-  const times = measures.map((): number[] => []);
-  for (let run = 0; run < runs; run++) {
-    for (const [index, measure] of measures.entries()) times[index]!.push(await measure());
-  }
-  return times.map(median);
-}
 
 /** Runs `entry` with the flags that our programs get. */
 function denoRun(entry: string, ...rest: string[]): Program {

@@ -43,3 +43,15 @@ export async function residentMegabytes(pid: number): Promise<number> {
     .output();
   return Number(new TextDecoder().decode(stdout)) * 1024 / 1e6;
 }
+
+/** The median of each measure, taken in turns so that a change in load falls on all alike. */
+export async function inTurns(
+  runs: number,
+  measures: (() => Promise<number>)[],
+): Promise<number[]> {
+  const times = measures.map((): number[] => []);
+  for (let run = 0; run < runs; run++) {
+    for (const [index, measure] of measures.entries()) times[index]!.push(await measure());
+  }
+  return times.map(median);
+}
