@@ -7,7 +7,7 @@ import { sleep } from "../../lib/system/time.ts";
 import { programCommand, Sandbox } from "../../tests/support/sandbox.ts";
 import { until } from "../../tests/support/waiting.ts";
 import { startBaseline } from "./bridge_baseline.ts";
-import { elapsedMs, median, residentMegabytes, type Result } from "./measure.ts";
+import { elapsedMs, inTurns, median, residentMegabytes, type Result } from "./measure.ts";
 
 type Side = "ours" | "baseline";
 
@@ -134,16 +134,6 @@ async function both(measure: (side: Side) => Promise<number>) {
   return { ours: await measure("ours"), baseline: await measure("baseline") };
 }
 
-/** The two sizes take turns, so that a change in the machine's load falls on both. */
-async function backlogRates(): Promise<{ small: number; large: number }> {
-  const [small, large]: [number[], number[]] = [[], []];
-  while (large.length < 5) {
-    small.push(await backlogRate("ours", 1000));
-    large.push(await backlogRate("ours", 10_000));
-  }
-  return { small: median(small), large: median(large) };
-}
-
 export default async function* (): AsyncGenerator<Result> {
   const latency = await both(latencyMs);
   yield {
@@ -154,7 +144,8 @@ export default async function* (): AsyncGenerator<Result> {
   };
 
   const rate = { unit: "/s", moreIsBetter: true, baseline: await backlogRate("baseline", 1000) };
-  const { small, large } = await backlogRates();
+  const backlogs = [1000, 10_000].map((count) => () => backlogRate("ours", count));
+  const [small, large] = await inTurns(5, backlogs) as [number, number];
   yield {
     measure: "Backlog of 1,000 from four peers",
     ...rate,

@@ -10,7 +10,7 @@ import { decodeWav, encodeWav } from "../../lib/speech/wav.ts";
 import { programCommand, Sandbox } from "../../tests/support/sandbox.ts";
 import { bundle } from "../bundle.ts";
 import { runEngine, sayAllAtOnce, sayByPolling } from "./device_baseline.ts";
-import { elapsedMs, median, medianMs, type Result } from "./measure.ts";
+import { elapsedMs, inTurns, medianMs, type Result } from "./measure.ts";
 
 const FLITE = 'flite -voice rms -t "$(cat)" -o /dev/stdout';
 const BASELINE = join(import.meta.dirname!, "device_baseline.ts");
@@ -47,15 +47,6 @@ async function firstSoundMs(
   return soundAt - start;
 }
 
-/** Medians of measures that take turns, so that a busy moment costs them all alike. */
-async function sideBySide(runs: number, ...measures: (() => Promise<number>)[]): Promise<number[]> {
-  const times = measures.map((): number[] => []);
-  for (let run = 0; run <= runs; run++) {
-    for (const [index, measure] of measures.entries()) times[index]!.push(await measure());
-  }
-  return times.map((each) => median(each.slice(1)));
-}
-
 async function* fromProcessStart(sim: DeviceSim): AsyncGenerator<Result> {
   await using sandbox = new Sandbox({ MOLTY_URL: sim.url });
   const { command, args } = programCommand("molty");
@@ -71,13 +62,12 @@ async function* fromProcessStart(sim: DeviceSim): AsyncGenerator<Result> {
   const old = (count: number) =>
     start([...args.slice(0, -2), BASELINE, sim.url, FLITE, words(count)]);
 
-  const [short, long, source, baseline] = await sideBySide(
-    9,
+  const [short, long, source, baseline] = await inTurns(9, [
     say(bundled, 150),
     say(bundled, 1500),
     say(args, 150),
     old(150),
-  ) as [number, number, number, number];
+  ]) as [number, number, number, number];
   const measure = "Process start to first sound";
   const row = (ours: number) => ({
     unit: "ms",
@@ -103,12 +93,11 @@ async function* throughTheApi(sim: DeviceSim): AsyncGenerator<Result> {
     url: sim.url,
     tts: commandTts(FLITE, Deno.env.toObject()),
   });
-  const [ours, engine, baseline] = await sideBySide(
-    11,
+  const [ours, engine, baseline] = await inTurns(11, [
     () => firstSoundMs(sim, (signal) => device.say({ text }, { signal })),
     () => elapsedMs(() => runEngine(FLITE, sentence)),
     () => firstSoundMs(sim, () => sayAllAtOnce(sim.url, FLITE, text)),
-  ) as [number, number, number];
+  ]) as [number, number, number];
   const goal = {
     text: `within 15 ms of the engine's ${engine.toFixed(1)} ms for the first sentence`,
     met: ours - engine <= 15,

@@ -6,7 +6,7 @@ import { PlatformClient } from "../../lib/platform/platform_client.ts";
 import { WorkspaceClient } from "../../lib/platform/workspace_client.ts";
 import { type PlatformSim, startPlatformSim } from "../../lib/sim/platform/mod.ts";
 import { bundle } from "../bundle.ts";
-import { elapsedMs, median, medianMs, type Result } from "./measure.ts";
+import { elapsedMs, inTurns, medianMs, type Result } from "./measure.ts";
 
 const START_RUNS = 40;
 
@@ -46,13 +46,10 @@ async function* startUp(run: Runner, entry: string, home: string): AsyncGenerato
     ["The same with a config file", [...list, "--config", config], 6],
   ];
   for (const [name, args, times] of cases) {
-    // Taking turns spreads any change in the machine's load over both.
-    const pairs: [number, number][] = [];
-    while (pairs.length < START_RUNS) {
-      const ours = await elapsedMs(() => run(entry, ["molecule", ...args], platform));
-      pairs.push([ours, await elapsedMs(() => run(empty, []))]);
-    }
-    const [ours, baseline] = [median(pairs.map(([a]) => a)), median(pairs.map(([, b]) => b))];
+    const [ours, baseline] = await inTurns(START_RUNS, [
+      () => elapsedMs(() => run(entry, ["molecule", ...args], platform)),
+      () => elapsedMs(() => run(empty, [])),
+    ]) as [number, number];
     const text = `within ${times} times (${(ours / baseline).toFixed(1)})`;
     const goal = { text, met: ours <= baseline * times };
     yield { measure: `${name}, beside an empty Deno program`, unit: "ms", ours, baseline, goal };

@@ -189,6 +189,14 @@ Deno.test("a state directory that cannot be written is named", async () => {
   assert.match(stderr, /Cannot create .*state/);
 });
 
+Deno.test("a molecule.yaml in the project does not move the agent out of it", async () => {
+  await using team = new Team();
+  await team.molecule(["init"]).finished;
+  const { stdout } = await team.molecule(["connect", team.me.id, "--dry-run", "-o", "json"])
+    .finished;
+  assert.equal(JSON.parse(stdout).directory, team.box.cwd);
+});
+
 Deno.test("the demo prints the reply and leaves no trace", async () => {
   await using box = new Sandbox();
   const { code, stdout, stderr } = await box.run("molecule", ["demo"]);

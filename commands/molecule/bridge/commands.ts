@@ -9,7 +9,7 @@ function wholeNumber(text: string): number {
 
 export function addBridgeCommands(program: Command, context: Context): void {
   withBackendFlags(program.command("connect"))
-    .description("bridge a workspace to a local agent")
+    .description("Bridge a workspace to a local agent")
     .argument("<workspace>", "its id or name")
     .option(
       "--token <token>",
@@ -36,7 +36,7 @@ export function addBridgeCommands(program: Command, context: Context): void {
     });
 
   program.command("inbox")
-    .description("list a bridge's messages, or run failed and held ones again")
+    .description("List a bridge's messages, or run failed and held ones again")
     .argument("<workspace>", "its id or name")
     .option("--unfinished", "leave out delivered and skipped messages")
     .option(
@@ -49,7 +49,7 @@ export function addBridgeCommands(program: Command, context: Context): void {
     });
 
   withBackendFlags(program.command("demo"), "mock")
-    .description("chat through the real bridge on a simulated platform, with no account")
+    .description("Chat through the real bridge on a simulated platform, with no account")
     .action(async (_, command: Command) => {
       const { demo } = await import("./demo.ts");
       await demo(command.optsWithGlobals(), context);

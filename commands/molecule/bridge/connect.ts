@@ -44,7 +44,8 @@ export async function connect(name: string, flags: ConnectFlags, context: Contex
     env: context.env,
     cwd: context.cwd,
     stateDirectory: statePaths(stateDirectory, workspaceId).agent,
-    privatePaths: session.file ? [session.file.path] : [],
+    // A config file under its usual name is private by that name.
+    privatePaths: flags.config ? [flags.config] : [],
     workspace: { ...workspace, molecule: context.self },
   });
 
