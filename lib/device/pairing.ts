@@ -45,17 +45,12 @@ export interface Paired {
   saved: string;
 }
 
-/** A request that is on the device's screen. */
-export interface Pairing {
-  /** Four digits. The owner should approve only if the device shows the same. */
-  code: string;
-  /** Waits for the owner's tap, for up to two minutes, and saves the link. */
-  finish(signal?: AbortSignal): Promise<Paired>;
-}
-
-/** Asks a device's owner for access through the relay. */
-export async function startPairing(args: PairArguments, options: PairOptions): Promise<Pairing> {
-  const { env, fetch } = options;
+/** Asks a device's owner for access through the relay, waits for the tap, and saves the link. */
+export async function pairDevice(
+  args: PairArguments,
+  options: PairOptions & { onCode?: (code: string) => void },
+): Promise<Paired & { code: string }> {
+  const { env, fetch, signal } = options;
   const request = validate(pairSchema, args);
   const { relay = DEFAULT_RELAY, device } = withVariables(options.selection, env);
   const path = linkPath(env);
@@ -68,36 +63,24 @@ export async function startPairing(args: PairArguments, options: PairOptions): P
   const base = relayBase(relay);
   await checkWritable(path);
 
-  const ask = (body: object, wait_s: number, signal?: AbortSignal) =>
+  const ask = (body: object, wait_s: number) =>
     relayRequest({ base, fetch }, "/v1/pair", {
       body: { device_id, ...body, wait_s },
       holdMs: wait_s * 1000,
       signal,
     });
-  const first = await ask(request, 0, options.signal);
+  const first = await ask(request, 0);
   const expiry = Date.now() + REQUEST_LIFE_MS;
-  return {
-    code: String(first.code),
-    async finish(signal) {
-      const resume = () => ask({ pair_id: first.pair_id }, POLL_S, signal);
-      const token = await tokenFrom(first, resume, expiry, signal);
-      await saveLink(path, { relay: base, device_id, agent_token: token });
-      using inbox = await Inbox.open({ base, token, fetch }, device_id, lockDirectory(env));
-      // The earliest relay has no inbox, and the link is good without a mark.
-      await inbox.mark(signal).catch(() => {});
-      return { ok: true, device_id, saved: path };
-    },
-  };
-}
-
-/** Pairs in one call. `onCode` gets the digits to show to the owner. */
-export async function pairDevice(
-  args: PairArguments,
-  options: PairOptions & { onCode?: (code: string) => void },
-): Promise<Paired & { code: string }> {
-  const { code, finish } = await startPairing(args, options);
+  // The owner should approve only if the device shows these same digits.
+  const code = String(first.code);
   options.onCode?.(code);
-  return { ...await finish(options.signal), code };
+  const resume = () => ask({ pair_id: first.pair_id }, POLL_S);
+  const token = await tokenFrom(first, resume, expiry, signal);
+  await saveLink(path, { relay: base, device_id, agent_token: token });
+  using inbox = await Inbox.open({ base, token, fetch }, device_id, lockDirectory(env));
+  // The earliest relay has no inbox, and the link is good without a mark.
+  await inbox.mark(signal).catch(() => {});
+  return { ok: true, device_id, saved: path, code };
 }
 
 /** The token is handed out once, so a disk that cannot take it must be found out first. */

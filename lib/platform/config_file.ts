@@ -3,8 +3,7 @@
 import { isAbsolute, join, resolve } from "node:path";
 import { type Environment, homeDirectory } from "../system/environment.ts";
 import { MolkitError } from "../system/errors.ts";
-import { exists, fileError, readTextIfPresent } from "../system/files.ts";
-import { tooLarge } from "../system/streams.ts";
+import { exists, readTextIfPresent } from "../system/files.ts";
 
 export const CONFIG_NAME = "molecule.yaml";
 const MAX_BYTES = 2 ** 16;
@@ -53,15 +52,8 @@ export function configError(path: string, line: number, problem: string): Molkit
 }
 
 export function readConfigText(path: string): string {
-  try {
-    const { size, isFile, isDirectory } = Deno.statSync(path);
-    // A cloned folder can hold a link to a device that never ends.
-    if (!isFile) throw new Error(isDirectory ? "it is a directory" : "it is not an ordinary file");
-    if (size > MAX_BYTES) throw tooLarge(path, MAX_BYTES);
-  } catch (cause) {
-    throw fileError("read", path, cause);
-  }
-  const text = readTextIfPresent(path) ?? "";
+  const text = readTextIfPresent(path, MAX_BYTES);
+  if (text === undefined) throw new MolkitError("file", `Cannot read ${path}: No such file`);
   if (text.includes("\0")) {
     throw configError(path, 1, "the file is not UTF-8 text; save it as that");
   }

@@ -2,8 +2,7 @@ import { resolve } from "node:path";
 import { isInside, realPath } from "../backends/real_path.ts";
 import type { Environment } from "../system/environment.ts";
 import { MolkitError, usageError } from "../system/errors.ts";
-import { exists, fileError } from "../system/files.ts";
-import { tooLarge } from "../system/streams.ts";
+import { exists, readIfPresent } from "../system/files.ts";
 
 export const MAX_TEMPLATE_FILE_BYTES = 2 ** 20;
 
@@ -42,16 +41,8 @@ export function findTemplate(
 
 /** A file of the template with its BOM and carriage returns gone, or `undefined` if it is absent. */
 export function readTemplateFile(path: string): string | undefined {
-  let bytes: Uint8Array;
-  try {
-    const { isFile, size } = Deno.statSync(path);
-    if (!isFile) throw new Error("it is not a regular file");
-    if (size > MAX_TEMPLATE_FILE_BYTES) throw tooLarge(path, MAX_TEMPLATE_FILE_BYTES);
-    bytes = Deno.readFileSync(path);
-  } catch (cause) {
-    if (cause instanceof Deno.errors.NotFound) return undefined;
-    throw fileError("read", path, cause);
-  }
+  const bytes = readIfPresent(path, MAX_TEMPLATE_FILE_BYTES);
+  if (!bytes) return undefined;
   const text = decodeText(bytes);
   if (text === undefined) {
     throw new MolkitError("file", `${path} is not UTF-8 text: save it as UTF-8`);

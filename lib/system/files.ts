@@ -1,5 +1,6 @@
 import { dirname } from "node:path";
 import { messageOf, MolkitError } from "./errors.ts";
+import { tooLarge } from "./streams.ts";
 
 /** Names the file and the action, since the system's own message often names neither. */
 export function fileError(action: string, path: string, cause: unknown): unknown {
@@ -18,14 +19,24 @@ export function exists(path: string): boolean {
   }
 }
 
-/** A text file without its BOM, or `undefined` if there is none. */
-export function readTextIfPresent(path: string): string | undefined {
+/** A small file's bytes, or `undefined` if there is none. */
+export function readIfPresent(path: string, maxBytes: number = 2 ** 24): Uint8Array | undefined {
   try {
-    return new TextDecoder().decode(Deno.readFileSync(path));
+    const { size, isFile, isDirectory } = Deno.statSync(path);
+    // A cloned folder can hold a link to a device that never ends.
+    if (!isFile) throw new Error(isDirectory ? "it is a directory" : "it is not a regular file");
+    if (size > maxBytes) throw tooLarge(path, maxBytes);
+    return Deno.readFileSync(path);
   } catch (cause) {
     if (cause instanceof Deno.errors.NotFound) return undefined;
     throw fileError("read", path, cause);
   }
+}
+
+/** As {@linkcode readIfPresent}, for text. A BOM is dropped. */
+export function readTextIfPresent(path: string, maxBytes?: number): string | undefined {
+  const bytes = readIfPresent(path, maxBytes);
+  return bytes && new TextDecoder().decode(bytes);
 }
 
 export function makePrivateDirectory(path: string): void {

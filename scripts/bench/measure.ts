@@ -15,13 +15,8 @@ export interface Result {
 /** A file named `*_suite.ts` beside this one exports one of these as its default. */
 export type Suite = () => AsyncGenerator<Result>;
 
-export function percentile(values: number[], share: number): number {
-  const sorted = values.toSorted((a, b) => a - b);
-  return sorted[Math.min(sorted.length - 1, Math.floor(sorted.length * share))]!;
-}
-
 export function median(values: number[]): number {
-  return percentile(values, 0.5);
+  return values.toSorted((a, b) => a - b)[values.length >> 1]!;
 }
 
 export async function elapsedMs(work: () => unknown): Promise<number> {

@@ -10,7 +10,7 @@ import { sleep } from "../../../lib/system/time.ts";
 import { hasWords } from "../../../lib/voice/utterances.ts";
 import { POCKETSPHINX } from "../../../lib/voice/voice_loop.ts";
 
-export const QUESTIONS = ["good morning how are you", "what time is it"];
+const QUESTIONS = ["good morning how are you", "what time is it"];
 
 const MS_PER_WORD = 40;
 const THINKING_MS = 500;
