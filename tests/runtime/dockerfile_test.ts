@@ -3,6 +3,7 @@ import { cpSync } from "node:fs";
 import { join } from "node:path";
 import { DENO_FLAGS } from "../../commands/deno_flags.ts";
 import { scaffold } from "../../lib/runtime/scaffold.ts";
+import { bundle } from "../../scripts/bundle.ts";
 import { ROOT } from "../support/programs.ts";
 import { Sandbox } from "../support/sandbox.ts";
 
@@ -22,6 +23,8 @@ Deno.test("the Dockerfile's build step and entry point work outside Docker", asy
     }
   }
   assert.deepEqual(argumentsOf("RUN deno"), ["task bundle"]);
+  // The first bundle on a machine downloads the bundler, which the sandbox cannot.
+  await bundle(join(sandbox.tmp, "first"));
   const built = await sandbox.spawn(Deno.execPath(), ["task", "bundle"]).finished;
   assert.equal(built.code, 0, built.stderr);
   const [from, to] = argumentsOf("COPY --from=build")[0].split(" ");
