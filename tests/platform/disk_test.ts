@@ -18,7 +18,7 @@ const DISKS = {
     "cat /dev/zero > ~/.config/filler 2> /dev/null",
     /No space left|disk is full|I\/O error/,
   ],
-  "read-only": ["mount -o remount,ro ~/.config", /Read-only file system|unable to open/],
+  "read-only": ["mount -o remount,bind,ro ~/.config", /Read-only file system|unable to open/],
 };
 
 /** Runs a command with a copy of `~/.config` on a spoiled disk, and then copies that back. */
