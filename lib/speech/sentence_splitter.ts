@@ -4,7 +4,7 @@
 export const MAX_PIECE = 120;
 /** Nothing is heard until the first piece is written and synthesised, so it is shorter. */
 export const MAX_FIRST_PIECE = 64;
-/** A cut inside a sentence leaves at least this much on each side. */
+/** A cut between two words of a clause leaves at least this much on each side. */
 const MIN_PART = 16;
 
 /** For an engine that takes a quarter of the playing time: what is soon made, and the first limit. */
@@ -135,10 +135,11 @@ function isInsideSentence(text: string, index: number): boolean {
 }
 
 function cutInside(text: string, room: number): number {
-  const head = text.slice(0, room);
+  // The word that opens a clause may reach past the limit.
+  const head = text.slice(0, room + MIN_PART);
   const margin = Math.floor(room * MIN_PART / MAX_FIRST_PIECE);
   for (const [rank, cut] of CUTS.entries()) {
-    const latest = rank === 0 ? room : room - margin;
+    const latest = rank < 2 ? room : room - margin;
     const found = [...head.matchAll(cut)].findLast(({ index }) => index < latest);
     if (found && found.index >= (rank === 1 ? room / 3 : margin / 2)) return found.index + 1;
   }

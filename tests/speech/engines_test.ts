@@ -1,5 +1,6 @@
 import assert from "node:assert/strict";
 import { join } from "node:path";
+import { speechFor } from "../../lib/device/configured_speech.ts";
 import { durationMs } from "../../lib/speech/audio.ts";
 import { MAX_CLIP_MS } from "../../lib/speech/clips.ts";
 import { commandStt, commandTts, installedTts } from "../../lib/speech/engines.ts";
@@ -91,4 +92,19 @@ Deno.test("disposing of speech ends its engine", async () => {
   const pid = await until(() => Number(Deno.readTextFileSync(file)));
   await speech[Symbol.asyncDispose]();
   await until(() => !isAlive(pid));
+});
+
+Deno.test("an installed engine starts with a short piece, and a command with the sentence", async () => {
+  await using sandbox = new Sandbox();
+  Deno.writeFileSync(join(sandbox.cwd, "sound.wav"), encodeWav(quiet(100)));
+  const flite = `#!/bin/sh\n/bin/cp ${sandbox.cwd}/sound.wav "$6"`;
+  Deno.writeTextFileSync(join(sandbox.cwd, "flite"), flite, { mode: 0o755 });
+  const sentence = "I could not reach the staging server because it is down.";
+  const firstPiece = async (settings) => {
+    const { tts } = speechFor(settings, { PATH: sandbox.cwd });
+    await using speech = synthesize(sentence, tts);
+    return (await Array.fromAsync(speech))[0].text;
+  };
+  assert.equal(await firstPiece({}), "I could not reach the staging server");
+  assert.equal(await firstPiece({ ttsCmd: `/bin/cat ${sandbox.cwd}/sound.wav` }), sentence);
 });

@@ -63,6 +63,8 @@ export function builtInSpeech(env: Environment, options: BuiltInSpeechOptions = 
 
 /** Speaks with the voice that is named. With none, Piper and an installed program back each other up. */
 class Voices implements Tts, Disposable {
+  /** flite too: a long first sentence takes it longer than a new process needs to reach the device. */
+  readonly isSlow = true;
   readonly #named: string | undefined;
   readonly #loaded = new Map<string, PiperVoice>();
   readonly #installed: Tts;
@@ -76,10 +78,6 @@ class Voices implements Tts, Disposable {
     this.#named = voice || env.MOLTY_VOICE || undefined;
     this.#installed = installedTts(env);
     this.#usesInstalled = preferInstalled;
-  }
-
-  get isSlow(): boolean {
-    return this.#named !== undefined || !this.#usesInstalled;
   }
 
   prepare(options: SynthesisOptions): Promise<unknown> {
