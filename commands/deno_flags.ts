@@ -11,8 +11,12 @@ const PERMISSION_FLAGS: readonly string[] = [
   "--allow-run",
 ];
 
-/** Left to itself, V8 lets a long-running process fill 250 MB with garbage. */
-const HEAP_FLAG = "--v8-flags=--max-semi-space-size=2,--heap-growing-percent=10";
+/**
+ * Left to itself, V8 lets a long-running process fill 250 MB with garbage. The minimum spares each
+ * start its first collections.
+ */
+const HEAP_FLAG =
+  "--v8-flags=--min-semi-space-size=4,--max-semi-space-size=4,--heap-growing-percent=10";
 
 /** Without this, Deno prints a warning when a listener watches for its caller hanging up. */
 const HANG_UP_FLAG = "--unstable-no-legacy-abort";

@@ -76,7 +76,7 @@ ENV HOME=/home/agent DENO_DIR=/tmp/deno DENO_NO_UPDATE_CHECK=1 WORKSPACE_CONFIG_
 ENV MALLOC_ARENA_MAX=1
 USER 1000:1000
 WORKDIR /workspace
-ENTRYPOINT ["/tini", "--", "deno", "run", "-q", "--no-config", "--no-prompt", "--allow-read", "--allow-write", "--allow-net", "--allow-env", "--allow-run", "--unstable-no-legacy-abort", "--v8-flags=--max-semi-space-size=2,--heap-growing-percent=10", "/opt/molkit/main.js", "molecule", "runtime"]
+ENTRYPOINT ["/tini", "--", "deno", "run", "-q", "--no-config", "--no-prompt", "--allow-read", "--allow-write", "--allow-net", "--allow-env", "--allow-run", "--unstable-no-legacy-abort", "--v8-flags=--min-semi-space-size=4,--max-semi-space-size=4,--heap-growing-percent=10", "/opt/molkit/main.js", "molecule", "runtime"]
 CMD ["serve"]
 `;
 
