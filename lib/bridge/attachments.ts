@@ -143,12 +143,17 @@ export class Attachments {
     const { connection, id: workspaceId } = this.#options.client.forConversation(conversation);
     const pages = new ActivityPages(connection, workspaceId, signal);
     for await (const rows of pages.backwards(connection.serverTime() - KEPT_MS)) {
-      for (const { method, response_body } of rows) {
+      for (const { method, request_body, response_body } of rows) {
         const parts = method === "notify" && at(response_body, "parts");
         for (const part of Array.isArray(parts) ? parts : []) {
           const id = uploadIdIn(stringAt(part, "file", "uri"));
           if (id && unowned.has(id)) await this.uploads.claim(id, "user");
         }
+        // No notify can have named a file before it was uploaded.
+        if (method === "chat_upload_receive") {
+          unowned.delete(uploadIdIn(stringAt(request_body, "uri"))!);
+        }
+        if (!unowned.size) return;
       }
     }
   }

@@ -165,6 +165,11 @@ export class Journal implements Disposable {
     return this.file.all(`${ENTRY} WHERE message_id = ?`, messageId);
   }
 
+  /** The replies that tell of a failed delegation, which the platform still takes for completed. */
+  uncorrected(): Entry[] {
+    return this.file.all(`${ENTRY} WHERE state = 'skipped' AND content ->> 'delegationId' NOTNULL`);
+  }
+
   /** A conversation's unanswered entries, in the order in which they will run. */
   waiting(sender: string, limit = -1): Entry[] {
     const where = "sender = ? AND state = 'received' ORDER BY urgent DESC, seq";

@@ -248,7 +248,10 @@ export class RunningBridge implements Disposable {
     journal.file.scrub();
     this.#heartbeat.refresh();
     if (!this.#stop.signal.aborted) {
-      this.#teamwork.lookForAnswers().forEach((look) => this.#track(look));
+      const teamwork = this.#teamwork;
+      for (const work of [...teamwork.resumeCorrections(), ...teamwork.lookForAnswers()]) {
+        this.#track(work);
+      }
     }
   }
 

@@ -1,12 +1,13 @@
 import { isReceipt } from "../platform/answers.ts";
 import { checkDelegation } from "../platform/delegation.ts";
 import { parseJson, stringAt } from "../platform/messages.ts";
+import { isTransient } from "../platform/platform_error.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { Backoff } from "../system/retry.ts";
 import { excerpt } from "../system/text.ts";
 import type { Emit } from "./events.ts";
 import { type Inbound, peerOf } from "./inbound.ts";
-import type { Journal } from "./journal.ts";
+import { type Entry, factsOf, type Journal, withFacts } from "./journal.ts";
 import { withRetries } from "./retry.ts";
 import type { Task } from "./task_records.ts";
 
@@ -31,10 +32,12 @@ export interface TeamworkOptions {
 export class Teamwork {
   readonly #options: TeamworkOptions;
   readonly #looks = new Map<string, { backoff: Backoff; dueAt: number }>();
+  readonly #uncorrected: Entry[];
   #early: Inbound[] = [];
 
   constructor(options: TeamworkOptions) {
     this.#options = options;
+    this.#uncorrected = options.journal.uncorrected();
     for (const { id } of options.journal.tasks.open()) this.#follow(id);
   }
 
@@ -102,15 +105,19 @@ export class Teamwork {
   }
 
   /** The platform marks a delegation to a polling peer `completed` at once. Only we can mend that. */
-  async correct({ answers, content: { delegationId, text } }: Inbound): Promise<void> {
-    if (!answers?.failed || !delegationId) return;
-    const { client, emit, signal } = this.#options;
-    const outcome = { status: "failed", error: excerpt(text, 300) } as const;
-    await withRetries("correct", () => client.updateDelegation(delegationId, outcome, signal), {
-      emit,
-      signal,
-      giveUp: (_, failures) => failures >= CORRECTION_TRIES,
-    }).catch(() => {});
+  async correct(reply: Inbound): Promise<void> {
+    const { delegationId } = reply.content;
+    if (!reply.answers?.failed || !delegationId) return;
+    const { journal } = this.#options;
+    const entry = journal.find(reply)!;
+    // The reply's entry names the delegation until the platform has the correction.
+    journal.update(entry, { content: withFacts(entry, { delegationId }) });
+    await this.#sendCorrection(entry);
+  }
+
+  /** Starts the corrections that an earlier run left unsent, once. */
+  resumeCorrections(): Promise<void>[] {
+    return this.#uncorrected.splice(0).map((entry) => this.#sendCorrection(entry));
   }
 
   /** Starts the looks that are due. A turn in flight may be waiting for the answer itself. */
@@ -128,6 +135,22 @@ export class Teamwork {
       look.dueAt = performance.now() + look.backoff.next();
       return this.#look(task);
     });
+  }
+
+  async #sendCorrection(entry: Entry): Promise<void> {
+    const { client, journal, emit, signal } = this.#options;
+    const outcome = { status: "failed", error: entry.summary } as const;
+    const send = () => client.updateDelegation(factsOf(entry).delegationId!, outcome, signal);
+    try {
+      await withRetries("correct", send, {
+        emit,
+        signal,
+        giveUp: (_, failures) => failures >= CORRECTION_TRIES,
+      });
+    } catch (error) {
+      if (signal.aborted || isTransient(error)) return;
+    }
+    journal.update(entry, { content: null });
   }
 
   #follow(id: string): void {

@@ -70,6 +70,18 @@ Deno.test("a peer cannot have the agent read a file that it sent to the user", a
   assert.deepEqual(saved.attachments.map(({ path }) => Deno.readTextFileSync(path)), ["c"]);
 });
 
+Deno.test("a peer's file costs one look at the log, however long that is", async () => {
+  await using team = new Team();
+  const { platform, me } = team;
+  for (let count = 0; count < 2000; count++) team.say("earlier");
+  const file = platform.storeUpload(me.id, "a", "a");
+  let looks = 0;
+  platform.onRequest(({ path }) => looks += path.includes("/activity"));
+  const owner = { messageId: "1", conversation: "peer" };
+  const { attachments } = await attachmentsOf(team).save([file], signal, owner);
+  assert.deepEqual([attachments.length, looks], [1, 1]);
+});
+
 Deno.test("files are deleted after seven days, by a later run too, and the owner's are not", async () => {
   await using team = new Team();
   const age = (path, days) => Deno.utimeSync(path, 0, Date.now() / 1000 - days * 86_400);

@@ -2,6 +2,7 @@
 
 import assert from "node:assert/strict";
 import { AskingGuard } from "../../lib/bridge/asking_guard.ts";
+import { Journal } from "../../lib/bridge/journal.ts";
 import { PlatformClient } from "../../lib/platform/platform_client.ts";
 import { until } from "../support/waiting.ts";
 import { numbered, Team } from "./team.ts";
@@ -75,7 +76,27 @@ Deno.test("a delegation whose turn failed is corrected on the platform", async (
   await until(() => team.platform.rows(team.me.id).some(({ status }) => status === "failed"));
 });
 
-Deno.test("so is one that failed at a peer that is pushed to", async () => {
+Deno.test("a correction that a stop left unsent goes out at the next start, and only then", async () => {
+  await using team = new Team();
+  const corrections = () =>
+    team.platform.rows(team.me.id).filter(({ status }) => status === "failed");
+  const fault = team.platform.inject({ match: /delegations.*update/, status: 503 });
+  const first = await team.connect();
+  await team.connect({ workspace: team.peer, answer: () => Promise.reject(new Error("no")) });
+  await team.delegate(team.me, team.peer, "task");
+  await until(() => first.seen("retrying").length);
+  await first.force();
+  fault[Symbol.dispose]();
+  using journal = new Journal(team.statePath.replace(/json$/, "sqlite"));
+  await team.connect();
+  await until(() => corrections().length && !journal.uncorrected().length);
+  assert.match(
+    corrections().map(({ error_detail }) => error_detail).join(),
+    /^The agent could not[^,]*$/,
+  );
+});
+
+Deno.test("a delegation that failed at a peer that is pushed to is corrected", async () => {
   await using team = new Team({ devMode: true });
   const metadata = { molkit_reply: { to: "", failed: true } };
   const result = { kind: "message", parts: [{ kind: "text", text: "Agent error" }], metadata };
