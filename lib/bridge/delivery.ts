@@ -1,5 +1,6 @@
 import { logAnswerLink } from "../platform/answer_link.ts";
 import { isUuid } from "../platform/connection.ts";
+import { NOTIFY_SETTLE_MS } from "../platform/notifies.ts";
 import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode, MolkitError } from "../system/errors.ts";
 import { Semaphore } from "../system/semaphore.ts";
@@ -12,8 +13,6 @@ import type { Timing } from "./options.ts";
 import { markerOf, type Outcome, reachesOnly, replyToChat, replyToPeer } from "./replies.ts";
 import type { Retrying } from "./retry.ts";
 
-/** How long a notify that failed may still take to show in the log. */
-const SETTLE_MS = 1000;
 const UNRECORDED: Records = { hasSent: () => true, update: Object.assign };
 
 type Records = Pick<Journal, "hasSent" | "update">;
@@ -139,7 +138,7 @@ export class Delivery {
 
   async #notify(entry: Entry, text: string, records: Records): Promise<void> {
     const { client, timing, halt, retrying } = this.#options;
-    const settleMs = Math.min(timing.trailMs, SETTLE_MS);
+    const settleMs = Math.min(timing.trailMs, NOTIFY_SETTLE_MS);
     const notify = new NotifyOnce(
       client.forConversation(entry.sender),
       records,

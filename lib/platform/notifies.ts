@@ -4,6 +4,9 @@ import { ActivityPages } from "./activity_pages.ts";
 import { type ActivityRow, storable, stringAt } from "./messages.ts";
 import type { WorkspaceClient } from "./workspace_client.ts";
 
+/** How long a notify that failed may still take to show in the log. */
+export const NOTIFY_SETTLE_MS = 1000;
+
 export function isNotifyOf({ method, response_body }: ActivityRow, text: string): boolean {
   return method === "notify" &&
     (stringAt(response_body, "result") ?? "").trim() === storable(text).trim();

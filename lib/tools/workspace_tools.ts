@@ -3,9 +3,10 @@
 import { createHash } from "node:crypto";
 import * as z from "zod";
 import type { TurnLedger } from "../agent/backend.ts";
-import { wasNotified } from "../platform/notifies.ts";
+import { NOTIFY_SETTLE_MS, wasNotified } from "../platform/notifies.ts";
 import { delegateArgs, sendArgs } from "../platform/schemas.ts";
 import type { FileScope } from "../policy/private_files.ts";
+import { sleep } from "../system/time.ts";
 import { defineTool, type Tool } from "../system/tool.ts";
 import { readAttachments } from "./attachments.ts";
 import { type Clients, clientsFor, type WorkspaceAccess } from "./clients.ts";
@@ -152,9 +153,11 @@ export function workspaceTools(
         const { own, token } = await open(signal);
         const text = hideSecrets(message);
         return await once(["post", text, paths], async (_id, triedMsAgo) => {
-          const isShown = triedMsAgo !== undefined &&
-            await wasNotified(own, text, triedMsAgo, signal);
-          if (isShown) return { status: "sent" };
+          if (triedMsAgo !== undefined) {
+            await sleep(NOTIFY_SETTLE_MS, signal);
+            const ms = triedMsAgo + NOTIFY_SETTLE_MS;
+            if (await wasNotified(own, text, ms, signal)) return { status: "sent" };
+          }
           const read = await readAttachments(paths, { scope, token, hideSecrets }, signal);
           const attachments = read.length ? await own.upload(read, signal) : undefined;
           await own.notify(text, { attachments, signal });

@@ -262,6 +262,29 @@ Deno.test("a post that a crash left unconfirmed is not made again", async () => 
   assert.deepEqual(team.told().map((text) => text.split("\n")[0]), ["Deploying", "Done"]);
 });
 
+Deno.test("a post whose failed try is slow to show in the log is not made again", async () => {
+  await using team = new Team();
+  const access = { apiUrl: team.platform.url, workspaceId: team.me.id, token: team.me.token };
+  let late;
+  async function answer(_turn, { ledger, signal }) {
+    const { call } = workspaceTools(access, undefined, { ledger })
+      .find(({ name }) => name.endsWith("to_user"));
+    const post = () => call({ message: "Deploying", attachments: [] }, { signal });
+    team.platform.inject({ match: /notify/, proxy: 504, times: 1 });
+    await assert.rejects(post());
+    // The proxy has given up, but the server is still at it.
+    const row = { method: "notify", response_body: { result: "Deploying" } };
+    late = team.platform.storeRow(team.me.id, row, { lateMs: 300 });
+    assert.equal((await post()).status, "sent");
+    return "Done";
+  }
+  await team.connect({ answer });
+  team.say("deploy");
+  await until(() => team.told().includes("Done"));
+  await until(() => team.platform.rows(team.me.id).some(({ id }) => id === late.id));
+  assert.deepEqual(team.told(), ["Deploying", "Done"]);
+});
+
 Deno.test("what the journal has dropped is gone from its files, which shrink", async () => {
   await using team = new Team();
   const bridge = await team.connect({
