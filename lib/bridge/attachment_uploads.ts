@@ -1,6 +1,7 @@
 import { join } from "node:path";
 import { safeName } from "../platform/file_names.ts";
-import { exists, makePrivateDirectory } from "../system/files.ts";
+import { hasCode } from "../system/errors.ts";
+import { exists, makePrivateDirectory, writePrivateFile } from "../system/files.ts";
 import { isPlainFile, pathsIn, removeOld, writeWhole } from "./attachment_files.ts";
 
 /** The canvas opens only paths under a few roots. Nothing of ours is really there. */
@@ -39,13 +40,12 @@ export class Uploads {
    * that names it, and only the user, who can download it anyway, may name another's.
    */
   async claim(uploadId: string, conversation: string): Promise<boolean> {
-    makePrivateDirectory(this.#directory);
     const path = this.#ownerFile(uploadId);
     try {
-      Deno.writeTextFileSync(path, conversation, { createNew: true, mode: 0o600 });
+      await writePrivateFile(path, conversation, { replace: false });
       return true;
     } catch (error) {
-      if (!(error instanceof Deno.errors.AlreadyExists)) throw error;
+      if (!hasCode(error, "exists")) throw error;
       return conversation === "user" || await Deno.readTextFile(path) === conversation;
     }
   }

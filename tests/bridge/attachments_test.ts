@@ -1,8 +1,11 @@
 import assert from "node:assert/strict";
 import { dirname, join } from "node:path";
+import { Uploads } from "../../lib/bridge/attachment_uploads.ts";
 import { openAttachments } from "../../lib/bridge/attachments.ts";
 import { WorkspaceClient } from "../../lib/platform/workspace_client.ts";
 import { exists } from "../../lib/system/files.ts";
+import { ROOT } from "../support/programs.ts";
+import { Sandbox } from "../support/sandbox.ts";
 import { until } from "../support/waiting.ts";
 import { Team } from "./team.ts";
 
@@ -68,6 +71,17 @@ Deno.test("a peer cannot have the agent read a file that it sent to the user", a
     conversation: "peer",
   });
   assert.deepEqual(saved.attachments.map(({ path }) => Deno.readTextFileSync(path)), ["c"]);
+});
+
+Deno.test("a claim on an upload that a full disk spoils does not lock its sender out", async () => {
+  await using box = new Sandbox();
+  const [id, module] = [crypto.randomUUID(), join(ROOT, "lib/bridge/attachment_uploads.ts")];
+  const claim = `import { Uploads } from ${JSON.stringify(module)};
+    await new Uploads(".").claim("${id}", "peer")`;
+  const fullDisk = ["-c", `trap '' XFSZ; ulimit -f 0; exec "$@"`, "sh"];
+  const { stderr } = await box.spawn("sh", [...fullDisk, Deno.execPath(), "eval", claim]).finished;
+  assert.match(stderr, /File too large/);
+  assert.equal(await new Uploads(box.cwd).claim(id, "peer"), true);
 });
 
 Deno.test("a peer's file costs one look at the log, however long that is", async () => {
