@@ -2,7 +2,7 @@
 
 import { parseArgs } from "node:util";
 import { print } from "../toolchain.ts";
-import { soakBridge } from "./bridge.ts";
+import { soakBridge } from "./bridge/mod.ts";
 import { soakDevice } from "./device.ts";
 
 const { values, positionals } = parseArgs({
@@ -14,7 +14,14 @@ const seed = Number(values.seed);
 const scale = values.short ? 0.02 : 1;
 
 const CAMPAIGNS: Record<string, () => Promise<Record<string, number>>> = {
-  bridge: () => soakBridge({ seed, messages: 100_000 * scale, senders: 50, kills: 200 * scale }),
+  bridge: () =>
+    soakBridge({
+      seed,
+      messages: 100_000 * scale,
+      senders: 50,
+      kills: 200 * scale,
+      rounds: Math.ceil(20 * scale),
+    }),
   device: () => soakDevice({ seed, verbs: 1000 * scale }),
 };
 
