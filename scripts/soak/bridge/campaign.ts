@@ -1,7 +1,7 @@
 /** The faulty platform that every part of the bridge's campaign runs on, and the ways to use it. */
 
 import assert from "node:assert/strict";
-import { type JournalLocation, listInbox } from "../../../lib/bridge/inbox.ts";
+import type { JournalLocation } from "../../../lib/bridge/inbox.ts";
 import { isTransient } from "../../../lib/platform/platform_error.ts";
 import {
   type PlatformSim,
@@ -91,15 +91,6 @@ export class Campaign implements AsyncDisposable {
 
   journalOf({ id }: SimWorkspace): JournalLocation {
     return { stateDirectory: defaultStateDirectory(this.box.env), workspaceId: id };
-  }
-
-  /** Waits until a bridge has taken in `count` messages, and has finished with them all. */
-  async drained(bridge: Running, workspace: SimWorkspace, count: number): Promise<void> {
-    await whileRunning(bridge, async () => {
-      await sleep(100);
-      const states = listInbox(this.journalOf(workspace)).map(({ state }) => state);
-      return states.length >= count && !states.includes("received") && !states.includes("answered");
-    });
   }
 
   async [Symbol.asyncDispose](): Promise<void> {

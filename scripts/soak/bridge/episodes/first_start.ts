@@ -28,7 +28,7 @@ export async function firstAgentAnswersAll(campaign: Campaign): Promise<void> {
   const texts = storeOldMessages(campaign, me);
   await campaign.cutOff(campaign.connect(me), START_MS);
   const bridge = await campaign.connected(me);
-  await campaign.drained(bridge, me, WAITING);
+  await whileRunning(bridge, () => firstLinesTold(campaign, me).length >= WAITING);
   await stopCleanly(bridge);
   assert.deepEqual(firstLinesTold(campaign, me), texts);
 }
