@@ -25,7 +25,10 @@ export async function largeMessagesStayCheap(campaign: Campaign): Promise<void> 
   };
   const text = "x".repeat(LARGE.bytes);
   const senders = Array.from({ length: LARGE.senders }, () => platform.createWorkspace().id);
-  for (const from of senders) platform.storeMessage(me.id, text, { from });
+  for (const [n, from] of senders.entries()) {
+    const createdAt = new Date(Date.now() - (LARGE.senders - n) * 10_000);
+    platform.storeMessage(me.id, text, { from, createdAt, lateMs: 0 });
+  }
   const answered = () => senders.filter((id) => platform.messages(id).length).length;
 
   const first = campaign.connect(me, options);
