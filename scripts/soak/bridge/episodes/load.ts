@@ -9,7 +9,7 @@ import { diskMegabytes } from "../usage.ts";
 /** The backlog is half as large again as the heap. */
 const LARGE = { senders: 24, bytes: 2 ** 23, heapMegabytes: 128 };
 /** How often the backlog may be fetched: by each of two runs, and by their sweeps for late rows. */
-const MAX_FETCHES = 6;
+const MAX_FETCHES = 5;
 const PIPE_BYTES = 2 ** 16;
 const WRITERS = 20;
 
