@@ -9,8 +9,9 @@ import { deno, ROOT } from "./toolchain.ts";
 export async function keepToLoopback(script: string): Promise<void> {
   const hasAgents = exists(join(ROOT, ".tools", "node_modules"));
   if (!hasAgents || Deno.networkInterfaces().every(({ name }) => name === "lo")) return;
-  // No package can be fetched from inside.
+  // No package can be fetched from inside, and `deno bundle` fetches its bundler at first use.
   await deno(["install", "-q"]);
+  await deno(["bundle", "-q", "data:text/javascript,"]);
   const namespace = ["--dev-bind", "/", "/", "--unshare-net", "--die-with-parent"];
   const again = [
     Deno.execPath(),
