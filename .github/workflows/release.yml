@@ -25,7 +25,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: denoland/setup-deno@v2
         with:
-          deno-version: 2.9.6
+          deno-version: 2.9.10
       # The default shell on Windows finds the system's tar, which can write a zip.
       - run: deno task compile --target ${{ matrix.target }}
       - name: Run the demos away from the source
@@ -53,7 +53,7 @@ jobs:
       - uses: actions/checkout@v5
       - uses: denoland/setup-deno@v2
         with:
-          deno-version: 2.9.6
+          deno-version: 2.9.10
       - uses: actions/download-artifact@v6
         with:
           path: dist

@@ -54,7 +54,7 @@ const DOCKERFILE = `# syntax=docker/dockerfile:1
 # --build-context replaces this empty stage. Without it, the next COPY finds no deno.json.
 FROM scratch AS molkit
 
-FROM denoland/deno:2.9.6 AS build
+FROM denoland/deno:2.9.10 AS build
 WORKDIR /src
 COPY --from=molkit deno.json deno.lock main.ts ./
 COPY --from=molkit commands commands
@@ -63,7 +63,7 @@ COPY --from=molkit mcp mcp
 COPY --from=molkit scripts scripts
 RUN deno task bundle
 
-FROM denoland/deno:2.9.6
+FROM denoland/deno:2.9.10
 # bubblewrap is the sandbox for commands, git tells which files are private, and ps finds what a
 # command leaves running.
 RUN apt-get update && apt-get install -y --no-install-recommends bubblewrap ca-certificates git procps && rm -rf /var/lib/apt/lists/*
