@@ -93,6 +93,11 @@ sandboxTest("the owner is shown the exact command and the whole change", async (
   const calls = [
     [run("npm test"), "allow"],
     [run(["bash", "-lc", "npm test"]), "allow"],
+    [run("/bin/bash -lc 'npm test'"), "allow"],
+    [run(`/bin/bash -lc "git add -A && git commit -m 'a b'"`), "allow"],
+    [run("bash -lc 'npm test'; ls"), "allow"],
+    [run('bash -c "npm $X"'), "allow"],
+    [run("./bash -c 'npm test'"), "allow"],
     [run("npm test; ls"), "allow"],
     [run(["git", "commit", "-m", "a b"]), "allow"],
     [{ kind: "execute", title: "npm test" }, "reject"],
@@ -102,11 +107,15 @@ sandboxTest("the owner is shown the exact command and the whole change", async (
     assert.equal((await reported(agent, [{ ask }], { approve })).text, `${outcome}_once`);
   }
   assert.deepEqual(asked.map(({ command }) => command), [
+    "git add -A && git commit -m 'a b'",
+    "bash -lc 'npm test'; ls",
+    'bash -c "npm $X"',
+    "./bash -c 'npm test'",
     "npm test; ls",
     "git commit -m 'a b'",
     undefined,
   ]);
-  assert.match(asked[2].detail, /^-old\n\+new$/m);
+  assert.match(asked.at(-1).detail, /^-old\n\+new$/m);
 });
 
 sandboxTest("permission requests are answered according to access", async () => {

@@ -2,7 +2,7 @@ import type * as acp from "@agentclientprotocol/sdk";
 import type { ReplyOptions, Turn, TurnUsage } from "../../agent/backend.ts";
 import { promptText, senderLine } from "../../agent/turn_text.ts";
 import type { FileScope } from "../../policy/private_files.ts";
-import { MolkitError } from "../../system/errors.ts";
+import { hasCode, MolkitError } from "../../system/errors.ts";
 import { excerpt } from "../../system/text.ts";
 import { abortable } from "../../system/time.ts";
 import { NO_TOOLS_NOTICE } from "../../tools/tool_endpoint.ts";
@@ -171,7 +171,9 @@ export class AcpSession implements AgentSession {
     } catch (error) {
       this.#turn = undefined;
       await this.#interrupt(turn, stopped);
-      throw error;
+      // Codex tells the reason in a remark, and then fails the prompt with none.
+      const reason = hasCode(error, "agent_failed") ? turn.words.failure : undefined;
+      throw reason === undefined ? error : turnError(this.#parts.plan.profile, reason);
     }
   }
 

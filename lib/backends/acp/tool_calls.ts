@@ -2,6 +2,7 @@
 
 import type * as acp from "@agentclientprotocol/sdk";
 import type { Access } from "../../policy/access.ts";
+import { plainWords } from "../../policy/allow_list.ts";
 import { editDiff } from "../../policy/edit_diff.ts";
 import type { ToolCall } from "../../policy/tool_policy.ts";
 import { shellWord } from "../../system/shell_word.ts";
@@ -96,14 +97,18 @@ export function chooseOption(
 
 function commandOf(call: KnownCall, { titleIsCommand }: CallDialect): string | undefined {
   const { command } = Object(call.rawInput);
-  if (typeof command === "string") return command;
+  if (typeof command === "string") return scriptOf(plainWords(command) ?? []) ?? command;
   if (Array.isArray(command)) {
     const words = command.map(String);
-    const isScript = words.length === 3 &&
-      /^(\/usr)?(\/bin\/)?(ba|z)?sh -l?c$/.test(`${words[0]} ${words[1]}`);
-    return isScript ? words[2] : words.map(shellWord).join(" ");
+    return scriptOf(words) ?? words.map(shellWord).join(" ");
   }
   return titleIsCommand && call.kind === "execute" ? call.title ?? undefined : undefined;
+}
+
+/** Codex tells a command together with the shell that it starts for it. */
+function scriptOf([shell = "", flag = "", script, ...rest]: string[]): string | undefined {
+  const isShell = /^((\/usr)?\/bin\/)?(ba|z)?sh$/.test(shell) && /^-l?c$/.test(flag);
+  return isShell && !rest.length ? script : undefined;
 }
 
 /** Gemini CLI tells a tool's arguments only in its title. */
