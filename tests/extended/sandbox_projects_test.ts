@@ -3,6 +3,7 @@ import { existsSync, readdirSync } from "node:fs";
 import { join } from "node:path";
 import { AgentLimits } from "../../lib/backends/limits.ts";
 import { POLICY_OPTIONS, readOptions } from "../../lib/backends/options.ts";
+import { sleep } from "../../lib/system/time.ts";
 import { REAL_AGENTS, script, signIn } from "../backends/real_agents.ts";
 import { ask, CLAUDE, failure, NEVER } from "../backends/setup.ts";
 import { Team } from "../bridge/team.ts";
@@ -161,10 +162,12 @@ async function whileRunning(project, owners, script) {
     turn.command(all(`touch ready; until test -e go; do sleep 0.02; done; ${script}`)),
   );
   await until(() => existsSync(join(project.box.cwd, "ready")));
-  // Events come in order, so the sandbox's watch has the owner's by the time this one has the last.
+  // Events come in order, so the owner's wait in the sandbox's watch once this one has the last.
   using events = Deno.watchFs(project.box.cwd, { recursive: false });
   project.sh(`${owners}; touch saved`);
   for await (const { paths } of events) if (paths[0].endsWith("saved")) break;
+  // That watch takes one event at each turn of the event loop.
+  for (let turns = 0; turns < 50; turns++) await sleep(1);
   project.sh("touch go");
   await running;
   return reasons.join("\n");
