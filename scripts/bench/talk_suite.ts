@@ -18,7 +18,7 @@ import { median, residentMegabytes, type Result } from "./measure.ts";
 
 const FLITE = 'flite -voice rms -t "$(cat)" -o /dev/stdout';
 const AGENT = ["--backend", "exec", "--backend-opt", "cmd=echo It is ten past three."];
-const IDLE_MS = 4000;
+const IDLE_MS = 15_000;
 /** The simulator tells when the chunk with the last sample was complete: on average, half of one late. */
 const HALF_CHUNK_MS = 25;
 
@@ -94,6 +94,13 @@ export default async function* (): AsyncGenerator<Result> {
     const { pid } = talk.process;
     await until(() => talk.stderr.includes("Listening"));
     yield atMost(`Start to listening, with ${voice}`, "ms", performance.now() - startedAt, 3000);
+    // The models are still loading, and this question waits for them.
+    await firstSoundMs(sim, questions.slice(0, 1));
+    yield {
+      measure: `Start to the answer of a question asked at once, with ${voice}`,
+      unit: "ms",
+      ours: performance.now() - startedAt,
+    };
     await settled(pid);
     const ms = await firstSoundMs(sim, questions);
     yield atMost(

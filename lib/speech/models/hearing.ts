@@ -41,10 +41,13 @@ export class Hearing implements Stt, Disposable {
   }
 
   async warmUp({ signal }: CallOptions): Promise<void> {
-    await abortable(this.#worker.load("recogniser", this.model).ready, signal);
+    const { ready } = this.#worker.load("recogniser", this.model);
     // The first run takes several times as long as later ones, and nobody is waiting for this one.
     const samples = Int16Array.from({ length: SAMPLE_RATE }, (_, at) => 3000 * Math.sin(at / 9));
-    this.#worker.run("recogniser", { samples, tokensPerSecond: 0 }).catch(() => {});
+    ready.then(() => this.#worker.run("recogniser", { samples, tokensPerSecond: 0 }))
+      .catch(() => {});
+    // A pinned model is known to load, so the person may begin: their sound waits for it.
+    if (!this.model.files.every(({ sha256 }) => sha256)) await abortable(ready, signal);
   }
 
   /** Never downloads: without Silero on disk there is no stream. Sound may come while it loads. */
