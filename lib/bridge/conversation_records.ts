@@ -91,6 +91,11 @@ export class ConversationRecords {
     return this.#file.value("SELECT 1 FROM requests WHERE instr(?, id)", text) !== undefined;
   }
 
+  /** Notes a channel whose chats cannot be answered, and says whether that is news. */
+  noteUnreachable(channelId: string): boolean {
+    return this.#file.run("INSERT OR IGNORE INTO unreachable_channels VALUES (?)", channelId) > 0;
+  }
+
   expire(): void {
     this.#file.run("DELETE FROM requests WHERE created_at < ?", Date.now() - REQUEST_MS);
   }

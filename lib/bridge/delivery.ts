@@ -163,7 +163,7 @@ export class Delivery {
     text: string,
     records: Records,
   ): Promise<boolean> {
-    const { halt, retrying, emit } = this.#options;
+    const { halt, retrying } = this.#options;
     const { channelId } = chat;
     // A webhook has a name in place of an id, and no route answers it in any mode.
     if (!isUuid(channelId)) return false;
@@ -171,14 +171,22 @@ export class Delivery {
       await retrying("reply", () => replyToChat(client, { channelId, entry, records }, text, halt));
       return true;
     }
-    if (this.#unreachableChannels.has(channelId)) return false;
+    if (records !== UNRECORDED) await this.#tellOfChannel(entry, channelId);
+    return false;
+  }
+
+  /** The log says it at each start, and the owner hears it once. */
+  async #tellOfChannel(entry: Entry, channelId: string): Promise<void> {
+    const { journal, emit } = this.#options;
+    if (this.#unreachableChannels.has(channelId)) return;
     this.#unreachableChannels.add(channelId);
     const message =
       `The answer to ${entry.from} shows only on the canvas: channel ${channelId} does not ` +
       "list exactly that chat, so answering there needs push mode";
     emit({ event: "warning", message });
-    await client.notify(`${message}.`, { signal: halt }).catch(() => {});
-    return false;
+    if (!journal.conversations.noteUnreachable(channelId)) return;
+    // On a copy, since the entry's own record is of its answer.
+    await this.#notify({ ...entry }, `${message}.`, UNRECORDED).catch(() => {});
   }
 
   /** True if a request ended because we are stopping. */

@@ -87,5 +87,6 @@ export const JOURNAL: DatabaseKind = {
       output_tokens INTEGER NOT NULL,
       cost_usd REAL
     ) STRICT, WITHOUT ROWID`,
+    "CREATE TABLE unreachable_channels (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
   ],
 };

@@ -222,6 +222,25 @@ Deno.test("chats share no conversation, and get an answer only where it reaches 
     [],
     [],
   ]);
+});
+
+Deno.test("the owner hears once that a channel needs push mode, whatever fails or restarts", async () => {
+  await using team = new Team();
+  const { platform, me } = team;
+  const channel = platform.addChannel(me.id, { chats: ["1", "2"] });
+  // The request after the first answer is the notice, and a proxy refuses it.
+  const trap = platform.onNotify(() => {
+    platform.inject({ proxy: 502, match: /notify/, times: 1 });
+    trap[Symbol.dispose]();
+  });
+  for (const chat of ["1", "2"]) {
+    const bridge = await team.connect();
+    await platform.sendFromChat(channel, chat, "first");
+    await platform.sendFromChat(channel, chat, "second");
+    await until(() => bridge.seen("delivered").length === 2);
+    await bridge.stop();
+    assert.equal(bridge.seen("warning").filter((it) => /push mode/.test(it.message)).length, 1);
+  }
   assert.equal(team.told().filter((text) => /needs push mode/.test(text)).length, 1);
 });
 

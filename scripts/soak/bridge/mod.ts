@@ -83,7 +83,7 @@ async function keepBusy(campaign: Campaign, plan: BridgeSoak): Promise<Record<st
   await stopCleanly(last);
   log.read(last.stdout);
 
-  const inChats = senders.check(failedIn(campaign, me), plan.kills + 1);
+  const inChats = senders.check(failedIn(campaign, me));
   return {
     messages: senders.sent.size,
     kills: plan.kills,

@@ -77,7 +77,7 @@ export class Senders implements Disposable {
   }
 
   /** Checks that nobody heard an answer twice, and gives the number that reached a chat. */
-  check(failed: Set<string>, runs: number): number {
+  check(failed: Set<string>): number {
     const repeated = [...this.answers].filter(([, pids]) => pids.length > 1);
     assert.deepEqual(repeated, [], "These were answered more than once, by these runs");
     assert.deepEqual(this.#hiddenReruns, [], "These ran again, and their senders were not told");
@@ -85,8 +85,7 @@ export class Senders implements Disposable {
     for (const chat of this.#sharedChats) {
       assert.deepEqual(platform.chatMessages(this.#sharedChannel, chat), []);
     }
-    const notices = this.#pushModeNotices;
-    assert.ok(notices > 0 && notices <= runs, `${notices} notices that a channel needs push mode`);
+    assert.equal(this.#pushModeNotices, 1, "The owner must hear once of the need for push mode");
     let reached = 0;
     for (const [sender, channel] of this.#ownChannels) {
       const isOwn = (name: string) => name.startsWith(`${sender}-`);
