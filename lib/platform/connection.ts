@@ -57,7 +57,7 @@ export interface StreamOptions extends RequestOptions {
 
 /** The platform's own 429 means that nothing was done, so any request is safe to send again. */
 const RATE_LIMITED_TRIES = 8;
-const READ_TRIES = 3;
+export const READ_TRIES = 3;
 /** No workspace has this id, but the platform needs its database to say so. */
 const NO_WORKSPACE = "00000000-0000-0000-0000-000000000000";
 /** For a request that someone is waiting for. */

@@ -1,6 +1,7 @@
 import { hasCode, MolkitError } from "../system/errors.ts";
+import { retry } from "../system/retry.ts";
 import type { CallOptions } from "../system/time.ts";
-import { Connection, type ConnectionOptions } from "./connection.ts";
+import { Connection, type ConnectionOptions, QUICK_RETRY, READ_TRIES } from "./connection.ts";
 import { Directory, filled, toAgent, toPeer } from "./directory.ts";
 import { stringAt } from "./messages.ts";
 import { agentsOf, auditPlatform, auditWorkspaces, modelsOf } from "./survey.ts";
@@ -42,12 +43,15 @@ export class PlatformReader {
   async health({ signal }: CallOptions = {}): Promise<Health> {
     const { connection } = this.#directory;
     const get = (path: string) => connection.request("GET", path, { signal });
-    const [health, build, isDatabaseDown] = await Promise.all([
+    const [health, build, fault] = await Promise.all([
       get("/health"),
       get("/buildinfo").catch(() => {}),
       // `/health` says ok without asking the database.
-      connection.checkDatabase({ signal })
-        .then(() => false, (error) => hasCode(error, "unavailable", "timeout")),
+      retry(() => connection.checkDatabase({ signal }), {
+        ...QUICK_RETRY,
+        signal,
+        shouldRetry: (error, failures) => !hasCode(error, "timeout") && failures < READ_TRIES,
+      }).catch((error: unknown) => error),
     ]);
     const [status, version = stringAt(build, "git_sha"), uptime, database] = [
       "status",
@@ -55,13 +59,17 @@ export class PlatformReader {
       "uptime",
       "database",
     ].map((key) => stringAt(health, key));
-    if (status && isDatabaseDown) {
+    if (!status) {
+      throw new MolkitError("bad_response", "The answer to GET /health has no status", {
+        hint: `Check that ${this.#directory.connection.apiUrl} is a Molecule platform`,
+      });
+    }
+    if (hasCode(fault, "unavailable", "timeout")) {
       return { status: "unavailable", ...filled({ version, uptime }), database: "unreachable" };
     }
-    if (status) return { status, ...filled({ version, uptime, database }) };
-    throw new MolkitError("bad_response", "The answer to GET /health has no status", {
-      hint: `Check that ${this.#directory.connection.apiUrl} is a Molecule platform`,
-    });
+    // Where something else answers every request but `/health`, nothing shows that it can work.
+    if (fault) throw fault;
+    return { status, ...filled({ version, uptime, database }) };
   }
 
   /** Every workspace, oldest first. */

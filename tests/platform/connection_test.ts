@@ -91,6 +91,21 @@ Deno.test("a 401 is believed only while the database is up, and health tells whi
   await all({ code: "unauthorized" });
 });
 
+Deno.test("health says ok only once the platform has read its database", async () => {
+  await using world = new World();
+  const match = /workspaces/;
+  for (const proxy of [200, 302, 403, 404]) {
+    world.sim.inject({ proxy, match, times: 1 });
+    assert.equal((await world.client.health()).status, "ok");
+    world.sim.setDatabaseDown(true);
+    world.sim.inject({ proxy, match, times: 1 });
+    assert.equal((await world.client.health()).status, "unavailable");
+    using _page = world.sim.inject({ proxy, match });
+    await assert.rejects(world.client.health(), /Something other than the platform/);
+    world.sim.setDatabaseDown(false);
+  }
+});
+
 Deno.test("a backlog leaves room for another peer, and both leave room for the user", async () => {
   await using world = new World({ orgId: "org", rateLimit: { limit: 100, windowMs: 300_000 } });
   const traced = [];
