@@ -41,8 +41,8 @@ export interface Facts {
   command?: "stop" | "new";
   /** Its outcome goes only to a caller that is waiting for it, and shows in no chat. */
   quiet?: boolean;
-  /** Its outcome is on the way to its chat, which after a crash may have it. */
-  isSendingToChat?: boolean;
+  /** The text that was last sent to its chat, noted before the try. */
+  chatReply?: { digest: string; isConfirmed: boolean };
   /** Why it is held, if a new message from its sender must not release it. */
   hold?: "older" | "asking" | "rounds";
   /** Set when it is a peer's answer to a task of this conversation. */

@@ -252,7 +252,8 @@ export class Journal implements Disposable {
   retry(seq: number): void {
     this.file.run(
       `UPDATE messages SET state = iif(answer IS NULL, 'received', 'answered'), attempts = 0, tries = 0,
-        content = json_remove(content, '$.quiet'), error = NULL, notice = NULL, updated_at = ?,
+        content = json_remove(content, '$.quiet', '$.chatReply'),
+        error = NULL, notice = NULL, updated_at = ?,
         sent_after = iif(answer IS NULL, NULL, sent_after),
         sent_digest = iif(answer IS NULL, NULL, sent_digest)
         WHERE seq = ? AND state IN ('failed', 'held', 'cancelled')`,

@@ -8,7 +8,9 @@ import type { WorkspaceClient } from "../platform/workspace_client.ts";
 import { hasCode, MolkitError } from "../system/errors.ts";
 import { retry } from "../system/retry.ts";
 import { deadline, formatDuration, linkedAbort } from "../system/time.ts";
+import type { Facts } from "./inbound.ts";
 import { type Entry, factsOf, type Journal, withFacts } from "./journal.ts";
+import { notifyDigest } from "./notify_once.ts";
 import { kindOfPeer } from "./peer_kinds.ts";
 import { OUTAGE_BACKOFF } from "./retry.ts";
 
@@ -105,25 +107,29 @@ export async function replyToChat(
   text: string,
   signal: AbortSignal,
 ): Promise<void> {
-  const noteSending = (isSendingToChat?: true) =>
-    records.update(entry, { content: withFacts(entry, { isSendingToChat }) });
+  const digest = notifyDigest(text);
+  const note = (chatReply: Facts["chatReply"]) =>
+    records.update(entry, { content: withFacts(entry, { chatReply }) });
   const unconfirmed = (cause?: unknown) =>
     new MolkitError("unconfirmed", "The chat may have the reply, but the platform never said so", {
       cause,
     });
-  if (factsOf(entry).isSendingToChat) {
-    noteSending();
+  // The note outlasts the try, since a crash can come before its outcome is recorded.
+  const earlier = factsOf(entry).chatReply;
+  if (earlier?.digest === digest) {
+    if (earlier.isConfirmed) return;
     throw unconfirmed();
   }
-  noteSending(true);
+  note({ digest, isConfirmed: false });
   try {
     await client.sendToChannel(channelId, text, signal);
   } catch (cause) {
-    // After a forced stop, the note tells the next start.
     if (signal.aborted) throw cause;
-    noteSending();
-    const isDoubtful = hasCode(cause, "timeout", "connection_lost") || isProxyTimeout(cause);
-    throw isDoubtful ? unconfirmed(cause) : cause;
+    if (hasCode(cause, "timeout", "connection_lost") || isProxyTimeout(cause)) {
+      throw unconfirmed(cause);
+    }
+    note(undefined);
+    throw cause;
   }
-  noteSending();
+  note({ digest, isConfirmed: true });
 }

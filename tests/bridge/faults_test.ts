@@ -8,8 +8,10 @@ import { IdlePace } from "../../lib/bridge/idle_pace.ts";
 import { retryInbox, showInbox } from "../../lib/bridge/inbox.ts";
 import { JournalFile } from "../../lib/bridge/journal_file.ts";
 import { NOTICE } from "../../lib/bridge/notices.ts";
+import { replyToChat } from "../../lib/bridge/replies.ts";
 import { Workload } from "../../lib/bridge/workload.ts";
 import { messageRequest } from "../../lib/platform/messages.ts";
+import { WorkspaceClient } from "../../lib/platform/workspace_client.ts";
 import { MolkitError } from "../../lib/system/errors.ts";
 import { workspaceTools } from "../../lib/tools/workspace_tools.ts";
 import { until } from "../support/waiting.ts";
@@ -260,6 +262,28 @@ Deno.test("a chat's reply that a crash left unconfirmed is not sent again unaske
   retryInbox(team.location);
   await until(() => platform.chatMessages(channel, "1").length === 2);
 });
+
+for (const fault of [undefined, { proxy: 504, afterEffect: true }]) {
+  const title = `a crash just after ${fault ? "a doubtful" : "a confirmed"} reply to a chat`;
+  Deno.test(`${title} does not repeat it`, async () => {
+    await using team = new Team();
+    const { platform, me } = team;
+    const channelId = platform.addChannel(me.id, { chats: ["1"] });
+    const client = new WorkspaceClient({
+      apiUrl: platform.url,
+      workspaceId: me.id,
+      token: me.token,
+    });
+    const target = { channelId, entry: { content: null }, records: { update: Object.assign } };
+    const reply = (text) =>
+      replyToChat(client, target, text, new AbortController().signal).catch(({ code }) => code);
+    if (fault) platform.inject({ ...fault, match: /channels.*send/, times: 1 });
+    const outcome = fault && "unconfirmed";
+    assert.deepEqual([await reply("Done"), await reply("Done")], [outcome, outcome]);
+    await reply("Another text");
+    assert.deepEqual(platform.chatMessages(channelId, "1"), ["Done", "Another text"]);
+  });
+}
 
 Deno.test("a post that a crash left unconfirmed is not made again", async () => {
   await using team = new Team();
