@@ -50,8 +50,9 @@ echo "From a git URL"
 git clone -q "file://$root" "$work/molkit"
 cd "$work/molkit"
 DENO_INSTALL_ROOT="$work/install root" deno task -q install
-deno publish -q --dry-run
-deno pack -q --output "$work/molkit.tgz"
+# Deno 2.9.10 hands these two to the jsr program 0.16, which cannot be installed where molkit is built.
+npx -y deno@2.9.9 publish -q --dry-run
+npx -y deno@2.9.9 pack -q --output "$work/molkit.tgz"
 mkdir "$work/linked"
 cd "$work/linked"
 echo '{ "links": ["../molkit"], "imports": { "@molkit/molkit": "jsr:@molkit/molkit" } }' >deno.json

@@ -53,7 +53,8 @@ jobs:
       - uses: actions/checkout@v5
       - uses: denoland/setup-deno@v2
         with:
-          deno-version: 2.9.10
+          # The version with which scripts/check_packaging.sh tries publishing.
+          deno-version: 2.9.9
       - uses: actions/download-artifact@v6
         with:
           path: dist
