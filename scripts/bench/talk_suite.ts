@@ -84,7 +84,7 @@ export default async function* (): AsyncGenerator<Result> {
     await bundle(`${sandbox.root}/bundle`),
     "molty",
   ];
-  const questions = recordings().filter(({ file }) => file.includes("ask_")).slice(-3);
+  const questions = recordings().filter(({ file }) => file.includes("ask_"));
   let memory = 0;
   for (const [voice, flags] of [["flite", ["--tts-cmd", FLITE]], ["Piper", []]] as const) {
     await using sim = await startDeviceSim();
@@ -133,7 +133,7 @@ export default async function* (): AsyncGenerator<Result> {
   yield atMost(
     "Speaking over the virtual Molty to its silence",
     "ms",
-    await cutOffMs(questions),
+    await cutOffMs(questions.slice(-3)),
     300,
   );
 }
