@@ -91,9 +91,17 @@ export class ConversationRecords {
     return this.#file.value("SELECT 1 FROM requests WHERE instr(?, id)", text) !== undefined;
   }
 
-  /** Notes a channel whose chats cannot be answered, and says whether that is news. */
-  noteUnreachable(channelId: string): boolean {
-    return this.#file.run("INSERT OR IGNORE INTO unreachable_channels VALUES (?)", channelId) > 0;
+  /** How far telling the owner that a channel cannot be answered has got, if it was ever tried. */
+  channelNotice(channelId: string): { sentAfter: string; isShown: number } | undefined {
+    return this.#file.all<{ sentAfter: string; isShown: number }>(
+      "SELECT sent_after AS sentAfter, is_shown AS isShown FROM channel_notices WHERE channel_id = ?",
+      channelId,
+    )[0];
+  }
+
+  noteChannelNotice(channelId: string, sentAfter: string, isShown: boolean): void {
+    const query = "INSERT OR REPLACE INTO channel_notices VALUES (?, ?, ?)";
+    this.#file.run(query, channelId, sentAfter, Number(isShown));
   }
 
   expire(): void {

@@ -177,16 +177,33 @@ export class Delivery {
 
   /** The log says it at each start, and the owner hears it once. */
   async #tellOfChannel(entry: Entry, channelId: string): Promise<void> {
-    const { journal, emit } = this.#options;
+    const { journal: { conversations }, emit } = this.#options;
     if (this.#unreachableChannels.has(channelId)) return;
     this.#unreachableChannels.add(channelId);
-    const message =
-      `The answer to ${entry.from} shows only on the canvas: channel ${channelId} does not ` +
+    const message = `Answers to a chat show only on the canvas: channel ${channelId} does not ` +
       "list exactly that chat, so answering there needs push mode";
     emit({ event: "warning", message });
-    if (!journal.conversations.noteUnreachable(channelId)) return;
-    // On a copy, since the entry's own record is of its answer.
-    await this.#notify({ ...entry }, `${message}.`, UNRECORDED).catch(() => {});
+    const tried = conversations.channelNotice(channelId);
+    if (tried?.isShown) return;
+    // The notice has a position of its own in the log, since the entry's is its answer's.
+    const text = `${message}.`;
+    const notice = {
+      ...entry,
+      sentAfter: tried?.sentAfter ?? null,
+      sentDigest: tried ? notifyDigest(text) : null,
+    };
+    const note = (isShown: boolean) =>
+      conversations.noteChannelNotice(channelId, notice.sentAfter!, isShown);
+    const update: Records["update"] = (_, change) => {
+      Object.assign(notice, change);
+      note(false);
+    };
+    try {
+      await this.#notify(notice, text, { ...UNRECORDED, update });
+      note(true);
+    } catch (error) {
+      if (this.#mustLeave(error)) throw error;
+    }
   }
 
   /** True if a request ended because we are stopping. */

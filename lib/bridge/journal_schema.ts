@@ -87,6 +87,11 @@ export const JOURNAL: DatabaseKind = {
       output_tokens INTEGER NOT NULL,
       cost_usd REAL
     ) STRICT, WITHOUT ROWID`,
-    "CREATE TABLE unreachable_channels (id TEXT PRIMARY KEY) STRICT, WITHOUT ROWID",
+    `
+    CREATE TABLE channel_notices (
+      channel_id TEXT PRIMARY KEY,
+      sent_after TEXT NOT NULL,
+      is_shown INTEGER NOT NULL DEFAULT 0
+    ) STRICT, WITHOUT ROWID`,
   ],
 };

@@ -246,6 +246,28 @@ Deno.test("the owner hears once that a channel needs push mode, whatever fails o
   assert.equal(team.told().filter((text) => /needs push mode/.test(text)).length, 1);
 });
 
+for (const afterEffect of [false, true]) {
+  const when = afterEffect ? "after" : "before";
+  Deno.test(`that notice shows once if a crash comes just ${when} it`, async () => {
+    await using team = new Team();
+    const { platform, me } = team;
+    const channel = platform.addChannel(me.id, { chats: ["1", "2"] });
+    const trap = platform.onNotify(() => {
+      platform.inject({ silent: true, afterEffect, match: /notify/, times: 1 });
+      trap[Symbol.dispose]();
+    });
+    let notifies = 0;
+    platform.onRequest(({ path }) => path.endsWith("/notify") && notifies++);
+    const first = await team.connect();
+    await platform.sendFromChat(channel, "1", "hi");
+    await until(() => notifies === 2 && team.told().length === (afterEffect ? 2 : 1));
+    await first.force();
+    const second = await team.connect();
+    await until(() => second.seen("delivered").length);
+    assert.deepEqual(team.told().map((text) => /needs push mode/.test(text)), [false, true]);
+  });
+}
+
 Deno.test("a chat's reply that a crash left unconfirmed is not sent again unasked", async () => {
   await using team = new Team();
   const { platform, me } = team;
