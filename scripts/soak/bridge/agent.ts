@@ -20,17 +20,22 @@ export function answerIn(text: string): { name: string; pid: string; attempt: nu
 
 /** Checks, over the logs of all runs, that no turn starts once it has finished, or times out. */
 export class TurnLog {
-  readonly #finished = new Set<string>();
+  /** By id, how and in which run each turn finished. */
+  readonly #finished = new Map<string, string>();
 
-  read(jsonLines: string): void {
+  /** `run` says what that run of the bridge met, for the report of a broken promise. */
+  read(jsonLines: string, run: string): void {
     // A kill can cut the last line short.
     for (const line of jsonLines.split("\n").slice(0, -1)) {
       const { event, id, code } = JSON.parse(line);
       assert.ok(event !== "failed" || code !== "timeout", `${id} was taken to have timed out`);
       if (event === "started") {
-        assert.ok(!this.#finished.has(id), `${id} ran after it had finished`);
+        const end = this.#finished.get(id);
+        assert.ok(!end, `${id} ran in ${run}, after it had ${end}`);
       }
-      if (event === "answered" || event === "failed") this.#finished.add(id);
+      if (event === "answered" || event === "failed") {
+        this.#finished.set(id, `${event}${code ? ` (${code})` : ""} in ${run}`);
+      }
     }
   }
 }

@@ -48,8 +48,8 @@ async function keepBusy(campaign: Campaign, plan: BridgeSoak): Promise<Record<st
       prelude: FILLABLE_DISK,
       flags: ["--backend-opt", `timeout=${TURN_TIMEOUT_MS}ms`, ...flags],
     });
-  const end = async (bridge: Running) =>
-    log.read((await bridge.stop(random() < 0.15 ? "SIGTERM" : "SIGKILL")).stdout);
+  const end = async (bridge: Running, run: string) =>
+    log.read((await bridge.stop(random() < 0.15 ? "SIGTERM" : "SIGKILL")).stdout, run);
 
   /** A new peer's messages in push mode, the last of which the end of that bridge cuts off. */
   async function runInPushMode(sender: number): Promise<void> {
@@ -59,7 +59,7 @@ async function keepBusy(campaign: Campaign, plan: BridgeSoak): Promise<Record<st
     for (let n = 0; n < PUSHED_IN_A_RUN; n++) await senders.push(from, `${sender}-${n}`, "quick");
     const last = senders.push(from, `${sender}-${PUSHED_IN_A_RUN}`, "slow");
     await sleep(100);
-    await end(bridge);
+    await end(bridge, "a run in push mode");
     await last;
   }
 
@@ -73,7 +73,7 @@ async function keepBusy(campaign: Campaign, plan: BridgeSoak): Promise<Record<st
     const kind = (plan.seed + run) % (DISTURBANCES.length + 1);
     await DISTURBANCES[kind]?.(campaign, bridge, me);
     await sleep(random() * 200);
-    await end(bridge);
+    await end(bridge, `run ${run} (${DISTURBANCES[kind]?.name ?? "undisturbed"})`);
     if (kind === DISTURBANCES.length) await runInPushMode(plan.senders + run);
   }
 
@@ -81,7 +81,7 @@ async function keepBusy(campaign: Campaign, plan: BridgeSoak): Promise<Record<st
   await whileRunning(last, () => hasSentAll);
   await whileRunning(last, () => isSettled(campaign, me, senders));
   await stopCleanly(last);
-  log.read(last.stdout);
+  log.read(last.stdout, "the last run");
 
   const inChats = senders.check(failedIn(campaign, me));
   return {
