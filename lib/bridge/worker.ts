@@ -221,6 +221,8 @@ export class Worker {
         if (change.state === "cancelled") journal.tasks.cancel(entry.sender, entry.id);
       });
     } catch (error) {
+      // A message that the agent never got waits for the next start.
+      if (ms === undefined) throw error;
       this.#marks.set(entry, "ended");
       emit(event);
       fail(error);

@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { promptText } from "../../lib/agent/turn_text.ts";
+import { Attachments } from "../../lib/bridge/attachments.ts";
 import { IdlePace } from "../../lib/bridge/idle_pace.ts";
 import { retryInbox, showInbox } from "../../lib/bridge/inbox.ts";
 import { JournalFile } from "../../lib/bridge/journal_file.ts";
@@ -156,6 +157,29 @@ Deno.test("a turn that ends on a full disk is answered, and does not run again",
   const second = await team.connect();
   await until(() => team.states()[0] === "delivered");
   assert.deepEqual([team.told(), second.turns], [["finished"], []]);
+});
+
+Deno.test("a message that a full disk kept from the agent waits, and is only answered", async () => {
+  await using team = new Team();
+  const [{ run }, { save }] = [JournalFile.prototype, Attachments.prototype];
+  const makeRoom = () => {
+    JournalFile.prototype.run = run;
+    Attachments.prototype.save = save;
+  };
+  using _ = { [Symbol.dispose]: makeRoom };
+  Attachments.prototype.save = () => {
+    JournalFile.prototype.run = () => {
+      throw new MolkitError("journal", "database or disk is full");
+    };
+    return Promise.reject(new MolkitError("file", "No space left on device"));
+  };
+  const first = await team.connect();
+  team.say("read it", { files: [team.platform.storeUpload(team.me.id, "data.csv", "1,2")] });
+  await assert.rejects(first.finished, { code: "journal" });
+  makeRoom();
+  await team.connect();
+  await until(() => team.states()[0] === "delivered");
+  assert.deepEqual([first.seen("failed"), team.told()], [[], ["re: read it"]]);
 });
 
 Deno.test("a workspace's first agent answers all that waits", async () => {
